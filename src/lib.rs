@@ -1,0 +1,5 @@
+//! Review, label and replay what AI agents did in a terminal.
+
+mod formats;
+mod label;
+mod trajectory;

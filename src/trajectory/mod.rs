@@ -1,0 +1,125 @@
+//! The model of a recorded run, whatever agent or harness made it.
+//!
+//! Every string here is untrusted: pass it through [`text`] before it reaches a terminal.
+
+mod action;
+mod address;
+mod evaluation;
+mod run;
+pub mod shell;
+pub mod text;
+
+pub use action::{Action, Replacement, ShellCommand};
+pub use address::{Address, StepId};
+pub use evaluation::{Evaluation, Reward, TestResult, TestStatus};
+pub use run::{RunInfo, TaskRef, TrajectoryId};
+
+use serde::{Deserialize, Serialize};
+
+/// A run's steps. Their ids rise strictly, so addresses sort in the order of execution.
+#[derive(Debug, Clone, Default)]
+pub struct Trajectory {
+    pub id: TrajectoryId,
+    pub agent: Option<String>,
+    pub model: Option<String>,
+    /// The task as its author wrote it, without the harness's prompt around it.
+    pub instruction: Option<String>,
+    pub steps: Vec<Step>,
+    pub usage: Usage,
+    /// What was odd about the files, though they could be read.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    /// Cached tokens included.
+    pub input_tokens: Option<u64>,
+    pub output_tokens: Option<u64>,
+    pub cost_usd: Option<f64>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Speaker {
+    System,
+    User,
+    #[default]
+    Agent,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Step {
+    pub id: StepId,
+    pub speaker: Speaker,
+    pub message: String,
+    pub reasoning: String,
+    /// Terminus-2 takes this after the step's calls have run.
+    pub timestamp: Option<jiff::Timestamp>,
+    pub calls: Vec<Call>,
+    /// Output that belongs to no single call: it covers all of them, or the step has none.
+    pub shared_outputs: Vec<Output>,
+    /// Repeated from an earlier file as context: never counted, labelled or replayed.
+    pub copied: bool,
+    /// The harness could not parse the reply, so nothing ran and the step has no calls.
+    pub parse_error: bool,
+    /// A subagent's step that the harness merged into the main run.
+    pub sidechain: bool,
+    pub subagents: Vec<Subagent>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Subagent {
+    pub name: String,
+    pub trajectory: std::sync::Arc<Trajectory>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Call {
+    /// The agent's own name for the tool.
+    pub tool: String,
+    pub arguments: serde_json::Value,
+    pub action: Action,
+    pub output: Option<Output>,
+}
+
+/// What a call printed, with the harness's wrapping taken off.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Output {
+    pub text: String,
+    pub exit_code: Option<i64>,
+    /// What the harness said around the output: warnings, time-outs, questions.
+    pub remark: Option<String>,
+    /// The harness flagged the call as failed.
+    pub failed: bool,
+}
+
+impl Step {
+    /// The calls that the agent really made here, which leaves out those of copied steps.
+    pub fn own_calls(&self) -> impl Iterator<Item = (Address, &Call)> {
+        let made_here = !self.copied && self.speaker == Speaker::Agent;
+        let calls = if made_here { &self.calls[..] } else { &[] };
+        (0..)
+            .zip(calls)
+            .map(|(index, call)| (self.id.call(index), call))
+    }
+}
+
+impl Trajectory {
+    /// Every call that can be labelled or replayed, in order.
+    pub fn calls(&self) -> impl Iterator<Item = (Address, &Call)> {
+        self.steps.iter().flat_map(Step::own_calls)
+    }
+
+    pub fn step(&self, id: StepId) -> Option<&Step> {
+        let index = self.steps.binary_search_by_key(&id, |step| step.id).ok()?;
+        self.steps.get(index)
+    }
+
+    pub fn call(&self, address: Address) -> Option<&Call> {
+        let mut calls = self.step(address.step)?.own_calls();
+        calls.nth(address.call as usize).map(|(_, call)| call)
+    }
+
+    pub fn step_count(&self) -> usize {
+        self.steps.iter().filter(|step| !step.copied).count()
+    }
+}

@@ -1,0 +1,63 @@
+//! What is known about a run besides its steps.
+
+use super::Reward;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use std::{fmt, num::ParseIntError, path::PathBuf, str::FromStr};
+
+/// A hash of the steps as recorded. It survives moving, renaming and re-indenting the file.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TrajectoryId(pub u128);
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct RunInfo {
+    /// The trial's name, by which label files refer to the run.
+    pub case_id: String,
+    pub task_name: Option<String>,
+    pub agent: Option<String>,
+    pub model: Option<String>,
+    pub reward: Option<Reward>,
+    pub exception: Option<String>,
+}
+
+/// Where a trial says that its task came from.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct TaskRef {
+    pub name: Option<String>,
+    /// Often relative to a launch folder that was not recorded.
+    pub path: Option<PathBuf>,
+}
+
+impl fmt::Display for TrajectoryId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:032x}", self.0)
+    }
+}
+
+impl FromStr for TrajectoryId {
+    type Err = ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, ParseIntError> {
+        u128::from_str_radix(text, 16).map(Self)
+    }
+}
+
+impl Serialize for TrajectoryId {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if serializer.is_human_readable() {
+            serializer.collect_str(self)
+        } else {
+            serializer.serialize_u128(self.0)
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for TrajectoryId {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        if deserializer.is_human_readable() {
+            let text = String::deserialize(deserializer)?;
+            text.parse().map_err(serde::de::Error::custom)
+        } else {
+            u128::deserialize(deserializer).map(Self)
+        }
+    }
+}
