@@ -2,4 +2,6 @@
 
 mod formats;
 mod label;
+#[cfg(test)]
+mod testing;
 mod trajectory;

@@ -5,6 +5,7 @@
 mod action;
 mod address;
 mod evaluation;
+mod headline;
 mod run;
 pub mod shell;
 pub mod text;

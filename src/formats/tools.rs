@@ -1,0 +1,123 @@
+//! Each agent's tool names and arguments, mapped to actions.
+
+use super::json;
+use crate::trajectory::{Action, Replacement, ShellCommand};
+use serde_json::Value;
+use std::time::Duration;
+
+const LONGEST_KEY_WAIT: f64 = 60.0;
+const PATH: &[&str] = &["file_path", "filePath", "path"];
+
+pub fn action(tool: &str, arguments: &Value) -> Action {
+    known_action(tool, arguments).unwrap_or(Action::Unknown)
+}
+
+fn known_action(tool: &str, arguments: &Value) -> Option<Action> {
+    let text = |names: &[&str]| first_text(arguments, names);
+    Some(match tool.to_ascii_lowercase().as_str() {
+        "bash_command" => {
+            let seconds = json::number(&arguments["duration"]).unwrap_or(1.0);
+            Action::Keys {
+                keys: text(&["keystrokes"])?,
+                duration: Duration::from_secs_f64(seconds.clamp(0.0, LONGEST_KEY_WAIT)),
+            }
+        }
+        "bash" | "shell" | "shell_command" | "exec_command" | "execute_bash"
+        | "run_shell_command" | "swe_agent_action" => shell(tool, arguments)?,
+        "write" | "write_file" => Action::Write {
+            path: text(PATH)?,
+            content: text(&["content"])?,
+        },
+        "edit" | "replace" => Action::Edit {
+            path: text(PATH)?,
+            replacements: vec![replacement(arguments)?],
+        },
+        "multiedit" => Action::Edit {
+            path: text(PATH)?,
+            replacements: (arguments["edits"].as_array()?.iter())
+                .map(replacement)
+                .collect::<Option<_>>()?,
+        },
+        "str_replace_editor" | "str_replace_based_edit_tool" => {
+            match arguments["command"].as_str()? {
+                "view" => known_action("read", arguments)?,
+                "str_replace" => known_action("edit", arguments)?,
+                "create" => Action::Write {
+                    path: text(PATH)?,
+                    content: text(&["file_text"])?,
+                },
+                _ => return None,
+            }
+        }
+        "apply_patch" => Action::Patch {
+            patch: text(&["input", "patchText", "patch"])?,
+        },
+        "read"
+        | "read_file"
+        | "read_many_files"
+        | "ls"
+        | "list"
+        | "list_directory"
+        | "glob"
+        | "grep"
+        | "grep_search"
+        | "search_file_content"
+        | "view_image"
+        | "webfetch"
+        | "web_fetch"
+        | "websearch"
+        | "web_search"
+        | "google_web_search"
+        | "bashoutput"
+        | "taskoutput" => Action::Read {
+            target: text(&["pattern", "query", "url"])
+                .or_else(|| text(PATH))
+                .or_else(|| text(&["absolute_path", "dir_path", "task_id", "bash_id"]))
+                .unwrap_or_default(),
+        },
+        "todowrite" | "todoread" | "write_todos" | "think" | "update_plan" | "task_tracker"
+        | "enterplanmode" | "exitplanmode" => Action::Think,
+        "mark_task_complete" | "finish" | "submit" => Action::Done,
+        _ => return None,
+    })
+}
+
+fn first_text(arguments: &Value, names: &[&str]) -> Option<String> {
+    let text = names.iter().find_map(|name| arguments[name].as_str());
+    text.map(str::to_owned)
+}
+
+fn shell(tool: &str, arguments: &Value) -> Option<Action> {
+    // Some converters call the field `keystrokes` although the tool runs one command a call.
+    let command = first_text(arguments, &["command", "cmd", "keystrokes", "raw_action"])
+        .or_else(|| argv_as_script(&arguments["command"]))?;
+    if command.trim() == "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT" {
+        return Some(Action::Done);
+    }
+    let units_a_second = if tool == "execute_bash" { 1.0 } else { 1000.0 };
+    let timeout = json::number(&arguments["timeout"]).or(json::number(&arguments["timeout_ms"]));
+    Some(Action::Shell(ShellCommand {
+        command,
+        workdir: first_text(arguments, &["workdir", "dir_path"]),
+        timeout: timeout.and_then(|t| Duration::try_from_secs_f64(t / units_a_second).ok()),
+        background: arguments["run_in_background"] == true || arguments["is_background"] == true,
+    }))
+}
+
+fn argv_as_script(argv: &Value) -> Option<String> {
+    let words: Vec<&str> = (argv.as_array()?.iter())
+        .map(Value::as_str)
+        .collect::<Option<_>>()?;
+    match words[..] {
+        [shell, "-c" | "-lc", script] if shell.ends_with("sh") => Some(script.to_owned()),
+        _ => shlex::try_join(words).ok(),
+    }
+}
+
+fn replacement(arguments: &Value) -> Option<Replacement> {
+    Some(Replacement {
+        old: first_text(arguments, &["old_string", "oldString", "old_str"])?,
+        new: first_text(arguments, &["new_string", "newString", "new_str"]).unwrap_or_default(),
+        all: arguments["replace_all"] == true || arguments["replaceAll"] == true,
+    })
+}
