@@ -56,7 +56,7 @@ pub fn read(folder: &Path) -> Recording {
         config: config(folder),
         ..TrialResult::default()
     });
-    let mut run = Recorded::default();
+    let (mut info, mut run) = (result.info(), Recorded::default());
     let files = trajectory_files(folder, &result);
     if files.is_empty() {
         warnings.push("the trial has no trajectory".to_owned());
@@ -65,12 +65,15 @@ pub fn read(folder: &Path) -> Recording {
         match read_trajectory(&path).with_context(|| path.display().to_string()) {
             Ok(part) if run.segments.is_empty() => run = part,
             Ok(part) => run.append(part),
-            Err(error) => warnings.push(format!("{error:#}")),
+            Err(error) => {
+                warnings.push(format!("{error:#}"));
+                info.unreadable = true;
+            }
         }
     }
     run.warnings.extend(warnings);
     Recording {
-        info: result.info(),
+        info,
         trajectory: run.assemble(),
     }
 }
@@ -132,6 +135,7 @@ impl TrialResult {
             agent: first([&agent["name"], &config["agent"]["name"]]),
             model: first([&agent["model_info"]["name"], &config["agent"]["model_name"]]),
             reward: self.reward(),
+            unreadable: false,
             exception: exception["exception_type"].as_str().map(|kind| {
                 match exception["exception_message"].as_str() {
                     Some(message) if !message.is_empty() => format!("{kind}: {message}"),

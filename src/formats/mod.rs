@@ -17,7 +17,7 @@ mod tests;
 mod tools;
 
 use crate::trajectory::{Evaluation, RunInfo, TaskRef, Trajectory};
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
@@ -38,7 +38,7 @@ pub enum SourceKind {
     Named,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Recording {
     pub info: RunInfo,
     pub trajectory: Trajectory,
@@ -62,13 +62,18 @@ impl Source {
         })
     }
 
-    /// The runs here; none if this is an unrelated file.
-    pub fn read(&self) -> Result<Vec<Recording>> {
+    /// The runs here; none if this is an unrelated file. A run that cannot be read has no steps,
+    /// and the reason among its warnings.
+    pub fn read(&self) -> Vec<Recording> {
         let mut recordings = match self.kind {
             SourceKind::Trial => vec![harbor::read(&self.path)],
-            SourceKind::Found | SourceKind::Named => self
-                .read_file()
-                .with_context(|| self.path.display().to_string())?,
+            SourceKind::Found | SourceKind::Named => self.read_file().unwrap_or_else(|error| {
+                let mut unreadable = Recording::default();
+                let reason = format!("{}: {error:#}", self.path.display());
+                unreadable.trajectory.warnings.push(reason);
+                unreadable.info.unreadable = true;
+                vec![unreadable]
+            }),
         };
         for Recording { info, trajectory } in &mut recordings {
             info.agent = info.agent.take().or_else(|| trajectory.agent.clone());
@@ -80,7 +85,7 @@ impl Source {
                 trajectory.id = recorded::id_without_steps(&info.case_id);
             }
         }
-        Ok(recordings)
+        recordings
     }
 
     fn read_file(&self) -> Result<Vec<Recording>> {

@@ -7,16 +7,14 @@ use crate::{
 };
 use serde_json::{Value, json};
 
-fn read_named(path: PathBuf) -> Result<Recording> {
+fn read_named(path: PathBuf) -> Recording {
     let kind = SourceKind::Named;
-    Ok(Source { path, kind }.read()?.remove(0))
+    Source { path, kind }.read().remove(0)
 }
 
 fn read(document: Value) -> Trajectory {
     let folder = Folder::new();
-    read_named(folder.write("run.json", document.to_string()))
-        .unwrap()
-        .trajectory
+    read_named(folder.write("run.json", document.to_string())).trajectory
 }
 
 fn headlines(trajectory: &Trajectory) -> Vec<String> {
@@ -58,9 +56,7 @@ fn a_wrapper_gives_the_name_and_the_reward() {
     let folder = Folder::new();
     let wrapped = json!({"trial_name": "t__1", "task_name": "org/t", "reward": 1,
         "trajectory": {"steps": [{"source": "user", "message": "hi"}]}});
-    let info = read_named(folder.write("x.json", wrapped.to_string()))
-        .unwrap()
-        .info;
+    let info = read_named(folder.write("x.json", wrapped.to_string())).info;
     assert_eq!((&*info.case_id, info.reward), ("t__1", Reward::new(1.0)));
     assert_eq!(info.task_name.as_deref(), Some("org/t"));
 }
@@ -172,7 +168,7 @@ fn a_continuation_joins_its_run_without_the_copied_steps() {
         Source::found(&folder.write("x.trajectory.cont-1.json", second.to_string())),
         None
     );
-    let run = read_named(main).unwrap().trajectory;
+    let run = read_named(main).trajectory;
     assert_eq!(headlines(&run), ["1.0 one", "1:2.0 two"]);
     assert_eq!(run.step_count(), 2);
     assert!(run.warnings[0].contains("trajectory.cont-2.json was not read: it is missing"));
@@ -195,9 +191,7 @@ fn references_never_leave_the_folder_or_loop() {
     ] {
         let document =
             json!({"continued_trajectory_ref": reference, "steps": [{"message": "own"}]});
-        let run = read_named(folder.write("run/a.json", document.to_string()))
-            .unwrap()
-            .trajectory;
+        let run = read_named(folder.write("run/a.json", document.to_string())).trajectory;
         assert_eq!((run.steps.len(), run.warnings.len()), (1, 1), "{reference}");
     }
 }
@@ -206,10 +200,7 @@ fn references_never_leave_the_folder_or_loop() {
 fn the_id_follows_the_steps_and_never_changes_between_releases() {
     let run = |text: &str| {
         let folder = Folder::new();
-        read_named(folder.write("a.json", text))
-            .unwrap()
-            .trajectory
-            .id
+        read_named(folder.write("a.json", text)).trajectory.id
     };
     let id = run(
         r#"{"session_id":"s","steps":[{"message":"é","tool_calls":[{"name":"t","arguments":{"a":1,"b":"x"}}]}]}"#,
@@ -233,7 +224,7 @@ fn python_and_windows_spellings_load() {
         utf16.collect(),
     ] {
         let folder = Folder::new();
-        let run = read_named(folder.write("a.json", bytes)).unwrap();
+        let run = read_named(folder.write("a.json", bytes));
         assert_eq!(run.trajectory.steps[0].message, "NaN \u{fffd} 😀");
         assert_eq!(run.info.reward, None);
     }
@@ -242,13 +233,7 @@ fn python_and_windows_spellings_load() {
 #[test]
 fn a_trial_is_a_row_whatever_it_lacks() {
     let folder = Folder::new();
-    let read = |name: &str| {
-        Source::trial(&folder.path(name))
-            .unwrap()
-            .read()
-            .unwrap()
-            .remove(0)
-    };
+    let read = |name: &str| Source::trial(&folder.path(name)).unwrap().read().remove(0);
     folder.write(
         "started/config.json",
         r#"{"trial_name": "t__1", "task": {"path": "x/t"}}"#,

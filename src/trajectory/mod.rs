@@ -4,8 +4,8 @@
 
 mod action;
 mod address;
+mod describe;
 mod evaluation;
-mod headline;
 mod run;
 pub mod shell;
 pub mod text;
@@ -16,6 +16,7 @@ pub use evaluation::{Evaluation, Reward, TestResult, TestStatus};
 pub use run::{RunInfo, TaskRef, TrajectoryId};
 
 use serde::{Deserialize, Serialize};
+use std::fmt;
 
 /// A run's steps. Their ids rise strictly, so addresses sort in the order of execution.
 #[derive(Debug, Clone, Default)]
@@ -91,6 +92,16 @@ pub struct Output {
     pub remark: Option<String>,
     /// The harness flagged the call as failed.
     pub failed: bool,
+}
+
+impl fmt::Display for Speaker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Speaker::System => "system",
+            Speaker::User => "user",
+            Speaker::Agent => "agent",
+        })
+    }
 }
 
 impl Step {

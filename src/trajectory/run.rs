@@ -17,6 +17,8 @@ pub struct RunInfo {
     pub model: Option<String>,
     pub reward: Option<Reward>,
     pub exception: Option<String>,
+    /// A file that should hold the steps is broken.
+    pub unreadable: bool,
 }
 
 /// Where a trial says that its task came from.

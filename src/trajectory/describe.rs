@@ -1,6 +1,7 @@
-//! A call in one line, worded alike whichever agent made it.
+//! A call in one line and in full, worded alike whichever agent made it.
 
-use super::{Action, Call, shell, text::one_line};
+use super::{Action, Call, Replacement, shell, text::one_line};
+use std::{borrow::Cow, time::Duration};
 
 impl Call {
     /// Safe to show.
@@ -19,6 +20,50 @@ impl Call {
             Action::Done => "done".to_owned(),
             Action::Think | Action::Unknown => self.tool.clone(),
         })
+    }
+
+    /// What the agent sent, and its language as a file extension. An edit is given as a diff.
+    pub fn input(&self) -> (&'static str, Cow<'_, str>) {
+        match &self.action {
+            Action::Keys { keys, .. } => ("sh", keys.into()),
+            Action::Shell(shell) => ("sh", shell.command.as_str().into()),
+            Action::Write { path, content } => ("text", format!("{path}\n{content}").into()),
+            Action::Edit { path, replacements } => {
+                let hunks: String = replacements.iter().map(Replacement::as_diff).collect();
+                ("diff", format!("--- {path}\n+++ {path}\n{hunks}").into())
+            }
+            Action::Patch { patch } => ("diff", patch.into()),
+            _ if self
+                .arguments
+                .as_object()
+                .is_none_or(|fields| fields.is_empty()) =>
+            {
+                ("json", "".into())
+            }
+            _ => ("json", format!("{:#}", self.arguments).into()),
+        }
+    }
+}
+
+impl Replacement {
+    fn as_diff(&self) -> String {
+        let mut config = similar::TextDiff::configure();
+        let diff = config
+            .timeout(Duration::from_millis(50))
+            .diff_lines(&self.old, &self.new);
+        let heading = if self.all {
+            "@@ every occurrence @@"
+        } else {
+            "@@"
+        };
+        let lines = diff.iter_all_changes().map(|change| {
+            format!(
+                "{}{}\n",
+                change.tag(),
+                change.value().trim_end_matches('\n')
+            )
+        });
+        format!("{heading}\n{}", lines.collect::<String>())
     }
 }
 

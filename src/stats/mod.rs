@@ -1,0 +1,5 @@
+//! Pure functions from labels and verdicts to figures.
+
+mod class;
+
+pub use class::{Class, Facts};
