@@ -1,0 +1,22 @@
+//! Runs a trajectory's calls again in a fresh sandbox, then asks the task's evaluator.
+//!
+//! A [`Plan`] refuses whatever is known to be impossible before anything starts; what goes wrong
+//! after that makes the verdict invalid. Everything here blocks, and replays may run side by side.
+
+mod archive;
+mod evaluator;
+mod monitor;
+mod plan;
+mod process;
+mod reward;
+mod sandbox;
+mod script;
+mod shell;
+mod task;
+mod terminal;
+
+pub use monitor::{Cancel, Event, Stage};
+pub use plan::{Plan, Report};
+pub use sandbox::{SandboxChoice, SandboxKind};
+pub use script::Stop;
+pub use task::Task;

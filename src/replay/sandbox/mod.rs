@@ -1,0 +1,127 @@
+//! Places where recorded commands can run without touching the host.
+
+#[cfg(target_os = "linux")]
+mod builtin;
+mod container;
+mod exec;
+
+pub use exec::{Env, Exec, User};
+
+use super::{monitor::Monitor, process::Job, task::Task, terminal::Pty};
+use anyhow::{Context, Result, bail};
+use container::Engine;
+use serde::{Deserialize, Serialize};
+use std::{fmt, process::Command};
+
+/// Harbor mounts these into every container.
+const MAKE_LOG_FOLDERS: &str =
+    "mkdir -p /logs/{agent,verifier,artifacts} && chmod 777 /logs/{agent,verifier,artifacts}";
+
+/// A running sandbox. Dropping it ends every process inside and discards its files.
+pub trait Sandbox {
+    /// A host command that stands for `exec` running inside.
+    fn command(&self, exec: &Exec) -> Command;
+
+    /// A terminal to be the standard streams of an [`Exec::on_terminal`].
+    fn open_pty(&self) -> Result<Pty>;
+
+    /// Unpacks a tar archive at `/`, as root.
+    fn unpack(&self, archive: Vec<u8>, monitor: &Monitor) -> Result<()>;
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SandboxChoice {
+    /// The built-in sandbox for portable tasks, otherwise Docker, otherwise Podman
+    #[default]
+    Auto,
+    /// Linux namespaces over this machine's own programs; needs nothing installed
+    Builtin,
+    /// The task's image, in Docker
+    Docker,
+    /// The task's image, in Podman
+    Podman,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SandboxKind {
+    Builtin,
+    Docker,
+    Podman,
+}
+
+impl fmt::Display for SandboxKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            SandboxKind::Builtin => "builtin",
+            SandboxKind::Docker => "docker",
+            SandboxKind::Podman => "podman",
+        })
+    }
+}
+
+/// A sandbox that works on this machine and suits the task, not yet started.
+#[derive(Debug)]
+pub enum Blueprint {
+    #[cfg(target_os = "linux")]
+    Builtin(builtin::Recipe),
+    Container(Engine),
+}
+
+impl Blueprint {
+    pub fn choose(task: &Task, choice: SandboxChoice) -> Result<Self> {
+        match choice {
+            SandboxChoice::Auto => Self::first_that_works(task),
+            #[cfg(target_os = "linux")]
+            SandboxChoice::Builtin => builtin::prepare(task).map(Self::Builtin),
+            #[cfg(not(target_os = "linux"))]
+            SandboxChoice::Builtin => {
+                bail!("the built-in sandbox needs Linux; use Docker or Podman")
+            }
+            SandboxChoice::Docker => Engine::Docker.check().map(Self::Container),
+            SandboxChoice::Podman => Engine::Podman.check().map(Self::Container),
+        }
+    }
+
+    fn first_that_works(task: &Task) -> Result<Self> {
+        let mut obstacles = Vec::new();
+        for choice in [
+            SandboxChoice::Builtin,
+            SandboxChoice::Docker,
+            SandboxChoice::Podman,
+        ] {
+            if choice == SandboxChoice::Builtin && !task.config().is_portable() {
+                obstacles.push("the task is not marked portable, so it needs its image".to_owned());
+                continue;
+            }
+            match Self::choose(task, choice) {
+                Ok(blueprint) => return Ok(blueprint),
+                Err(obstacle) => obstacles.push(format!("{obstacle:#}")),
+            }
+        }
+        bail!("no sandbox can run this task: {}", obstacles.join("; "))
+    }
+
+    pub fn kind(&self) -> SandboxKind {
+        match self {
+            #[cfg(target_os = "linux")]
+            Self::Builtin(_) => SandboxKind::Builtin,
+            Self::Container(Engine::Docker) => SandboxKind::Docker,
+            Self::Container(Engine::Podman) => SandboxKind::Podman,
+        }
+    }
+
+    /// The task's environment, as the agent first found it.
+    pub fn start(&self, task: &Task, monitor: &Monitor) -> Result<Box<dyn Sandbox>> {
+        let sandbox: Box<dyn Sandbox> = match self {
+            #[cfg(target_os = "linux")]
+            Self::Builtin(recipe) => Box::new(builtin::start(recipe, task, monitor)?),
+            Self::Container(engine) => Box::new(container::start(*engine, task, monitor)?),
+        };
+        Job::new(sandbox.command(&Exec::chore(MAKE_LOG_FOLDERS)))
+            .succeed(monitor)
+            .context("cannot make /logs")?;
+        Ok(sandbox)
+    }
+}
