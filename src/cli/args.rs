@@ -1,0 +1,141 @@
+//! The commands and flags.
+
+use super::{WrongCall, export, replay, show};
+use crate::{
+    config::{self, Config},
+    library::{Settings, filter::Filter, samples},
+    replay::SandboxChoice,
+    trajectory::text,
+};
+use anyhow::{Result, bail};
+use clap::{Args, Parser, Subcommand};
+use std::path::PathBuf;
+
+const EXAMPLES: &str = "\
+Examples:
+  trajlens                                  Review the built-in samples
+  trajlens jobs/ --labels judges/           Review your runs beside the judges' labels
+  trajlens list jobs/ --filter is:disputed  List the runs on which judges disagree
+  trajlens replay jobs/ --filter reward:0   Grade the first candidate of each failed run
+  trajlens export jobs/ -o calibration.csv  Write the labels that people accepted";
+
+/// Review, label and replay what AI agents did in a terminal
+#[derive(Debug, Parser)]
+#[command(version, after_help = EXAMPLES)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub paths: Paths,
+    /// dark, light, or a theme file
+    #[arg(long, value_name = "NAME", env = "TRAJLENS_THEME")]
+    pub theme: Option<String>,
+    #[command(flatten)]
+    pub shared: Shared,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Print one row a trajectory
+    List(Paths),
+    /// Print trajectories as text or Markdown
+    Show(show::Args),
+    /// Import the label files given by --labels, and say what became of each row
+    Import(Paths),
+    /// Write the calibration set, or another source's labels
+    Export(export::Args),
+    /// Replay runs in a sandbox and let the task's evaluator grade the result
+    Replay(replay::Args),
+}
+
+#[derive(Debug, Args)]
+pub struct Paths {
+    /// Job folders, trial folders or trajectory files [default: the built-in samples]
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Options for every command")]
+pub struct Shared {
+    /// The store of labels and verdicts [default: in your data folder]
+    #[arg(long, global = true, value_name = "FILE", env = "TRAJLENS_DB")]
+    pub db: Option<PathBuf>,
+    /// Import these label files first; repeatable, and safe to repeat
+    #[arg(long, global = true, value_name = "FILE_OR_DIR")]
+    pub labels: Vec<PathBuf>,
+    /// The judge whose label stands when a vote has no winner [default: the first by name]
+    #[arg(long, global = true, value_name = "NAME")]
+    pub tie_breaker: Option<String>,
+    /// Where task folders are, if not in a `tasks` folder beside or above the runs; repeatable
+    #[arg(long, global = true, value_name = "DIR")]
+    pub tasks: Vec<PathBuf>,
+    /// Only the run with this name or trajectory id; repeatable
+    #[arg(long, global = true, value_name = "ID")]
+    pub case: Vec<String>,
+    /// Only the runs that match, as in "reward:0 model:qwen is:disputed"
+    #[arg(long, global = true, value_name = "QUERY", allow_hyphen_values = true)]
+    pub filter: Option<Filter>,
+    /// Whose labels you are making [default: your login name]
+    #[arg(long, global = true, value_name = "NAME", env = "TRAJLENS_REVIEWER")]
+    pub reviewer: Option<String>,
+    /// Where replays run [default: auto]
+    #[arg(long, global = true)]
+    pub sandbox: Option<SandboxChoice>,
+    /// Settings to use instead of your own config.toml
+    #[arg(long, global = true, value_name = "FILE", env = "TRAJLENS_CONFIG")]
+    pub config: Option<PathBuf>,
+    /// Print one JSON document
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+impl Shared {
+    pub fn filter(&self) -> Filter {
+        self.filter
+            .clone()
+            .unwrap_or_default()
+            .with_cases(self.case.clone())
+    }
+
+    /// Flags and the environment win over the config file.
+    pub fn resolve(&self, Paths { paths }: &Paths) -> Result<(Settings, Config)> {
+        let config =
+            Config::load(self.config.as_deref()).map_err(|e| WrongCall(format!("{e:#}")))?;
+        let all_missing = paths
+            .first()
+            .filter(|_| paths.iter().all(|path| !path.exists()));
+        let mut named = all_missing
+            .into_iter()
+            .chain(&self.labels)
+            .chain(&self.tasks);
+        if let Some(missing) = named.find(|path| !path.exists()) {
+            bail!(WrongCall(format!(
+                "{}: no such file or folder; check the path",
+                missing.display()
+            )));
+        }
+        let reviewer = self.reviewer.clone().or(config.reviewer.clone());
+        let reviewer = text::one_line(&reviewer.unwrap_or_else(config::login_name));
+        if reviewer.is_empty() {
+            bail!(WrongCall(
+                "the reviewer's name is empty; give one with --reviewer".into()
+            ));
+        }
+        let db = self.db.clone().or(config.db.clone());
+        let settings = Settings {
+            paths: if paths.is_empty() {
+                vec![samples::unpack()?]
+            } else {
+                paths.clone()
+            },
+            db: db.map_or_else(config::default_store, Ok)?,
+            labels: self.labels.clone(),
+            tie_breaker: self.tie_breaker.clone().or(config.tie_breaker.clone()),
+            task_folders: self.tasks.iter().chain(&config.tasks).cloned().collect(),
+            reviewer,
+            sandbox: self.sandbox.or(config.sandbox).unwrap_or_default(),
+        };
+        Ok((settings, config))
+    }
+}

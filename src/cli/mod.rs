@@ -1,0 +1,101 @@
+//! The command line. Results go to standard output; progress and warnings go to standard error.
+
+mod args;
+mod export;
+mod import;
+mod list;
+mod replay;
+mod session;
+mod show;
+
+use crate::{
+    trajectory::text,
+    tui::{self, Theme},
+};
+use anyhow::{Result, bail};
+use args::{Cli, Command};
+use clap::Parser;
+use session::Session;
+use std::{
+    io::{self, IsTerminal, Write},
+    process::ExitCode,
+};
+
+/// Whether all the work that was asked for could be done.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Done {
+    All,
+    Partly,
+}
+
+impl Done {
+    fn unless(failed: bool) -> Done {
+        if failed { Done::Partly } else { Done::All }
+    }
+}
+
+/// A mistake in the call itself, as opposed to work that failed.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct WrongCall(String);
+
+pub fn run() -> ExitCode {
+    match dispatch(Cli::parse()) {
+        Ok(Done::All) => ExitCode::SUCCESS,
+        Ok(Done::Partly) => ExitCode::from(1),
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            note(format_args!("error: {error:#}"));
+            ExitCode::from(if error.is::<WrongCall>() { 2 } else { 1 })
+        }
+    }
+}
+
+fn dispatch(cli: Cli) -> Result<Done> {
+    let shared = &cli.shared;
+    match cli.command {
+        None if shared.json => list::run(&Session::open(shared, &cli.paths)?),
+        None => {
+            let (settings, config) = shared.resolve(&cli.paths)?;
+            let theme = Theme::load(cli.theme.or(config.theme).as_deref());
+            let theme = theme.map_err(|error| WrongCall(format!("{error:#}")))?;
+            if !io::stdout().is_terminal() {
+                bail!(WrongCall(
+                    "the interface needs a terminal; `trajlens list` prints the runs".into()
+                ));
+            }
+            tui::run(settings, shared.filter(), &theme)?;
+            Ok(Done::All)
+        }
+        Some(Command::List(paths)) => list::run(&Session::open(shared, &paths)?),
+        Some(Command::Show(args)) => show::run(&Session::open(shared, &args.paths)?, &args),
+        Some(Command::Import(paths)) => import::run(shared, &paths),
+        Some(Command::Export(args)) => export::run(&Session::open(shared, &args.paths)?, &args),
+        Some(Command::Replay(args)) => replay::run(&Session::open(shared, &args.paths)?, &args),
+    }
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let io = error.downcast_ref::<io::Error>();
+    io.is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
+/// One message on standard error, made safe for the terminal.
+fn note(message: impl std::fmt::Display) {
+    // With standard error closed there is nobody left to tell.
+    _ = writeln!(io::stderr(), "{}", text::literal(&message.to_string()));
+}
+
+fn print(content: impl AsRef<[u8]>) -> Result<()> {
+    Ok(io::stdout().lock().write_all(content.as_ref())?)
+}
+
+fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    let mut out = io::BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    crate::export::json::write_line(&mut out, value)?;
+    Ok(out.flush()?)
+}
+
+fn count(n: usize, noun: &str) -> String {
+    format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
+}

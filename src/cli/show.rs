@@ -1,0 +1,36 @@
+//! `trajlens show`.
+
+use super::{Done, Session, args::Paths, note, print, print_json};
+use crate::export::transcript::{self, Format};
+use anyhow::Result;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    pub paths: Paths,
+    #[arg(long, default_value = "text")]
+    format: Format,
+}
+
+pub fn run(session: &Session, args: &Args) -> Result<Done> {
+    let (mut done, mut documents) = (session.inputs, Vec::new());
+    for (position, standing) in session.standings().enumerate() {
+        match standing.run.load() {
+            Ok(trajectory) if session.json => {
+                documents.push(transcript::as_json(standing, &trajectory))
+            }
+            Ok(trajectory) => {
+                let gap = if position == 0 { "" } else { "\n" };
+                print(gap.to_owned() + &transcript::render(&standing, &trajectory, args.format))?;
+            }
+            Err(error) => {
+                note(format_args!("warning: {error:#}"));
+                done = Done::Partly;
+            }
+        }
+    }
+    if session.json {
+        print_json(&documents)?;
+    }
+    Ok(done)
+}

@@ -1,0 +1,259 @@
+//! The filter language: `reward:0 model:qwen class:missed-error -is:reviewed`.
+//!
+//! Every term must hold. A comma offers alternatives, a leading `-` negates, and a bare word is
+//! looked for in the name, the task and the model.
+
+use super::{LabelSource, Library, Progress, Standing};
+use crate::{
+    label::{Meaning, Outcome, Verdict},
+    stats::Class,
+    trajectory::Reward,
+};
+use std::{cmp::Ordering, fmt, str::FromStr, sync::Arc};
+
+type Test = Arc<dyn Fn(&Standing) -> bool + Send + Sync>;
+type Predicate = fn(&Standing) -> bool;
+type TextOf = for<'a> fn(&Standing<'a>) -> Option<&'a str>;
+
+enum Field {
+    Text(TextOf),
+    Number(fn(&Standing) -> Option<f64>),
+    Words(fn() -> Vec<(&'static str, Test)>),
+}
+
+const FIELDS: &[(&str, Field)] = &[
+    ("is", Field::Words(states)),
+    ("task", Field::Text(|s| s.run.info.task_name.as_deref())),
+    ("model", Field::Text(|s| s.run.info.model.as_deref())),
+    ("agent", Field::Text(|s| s.run.info.agent.as_deref())),
+    ("case", Field::Text(|s| Some(&s.run.info.case_id))),
+    ("path", Field::Text(|s| s.run.source.path.to_str())),
+    (
+        "reward",
+        Field::Number(|s| s.run.info.reward.map(Reward::value)),
+    ),
+    ("steps", Field::Number(|s| Some(s.run.steps as f64))),
+    ("calls", Field::Number(|s| Some(s.run.tool_calls as f64))),
+    ("outcome", Field::Words(outcomes)),
+    ("source", Field::Words(sources)),
+    ("verdict", Field::Words(verdicts)),
+    ("class", Field::Words(classes)),
+];
+
+const STATES: &[(&str, Predicate)] = &[
+    ("disputed", |s| s.disputed()),
+    ("reviewed", |s| s.my_label().is_some()),
+    ("unreviewed", |s| s.my_label().is_none()),
+    ("draft", |s| s.progress() == Progress::Draft),
+    ("unsure", |s| s.progress() == Progress::Unsure),
+    ("judged", |s| !s.dossier.judges.is_empty()),
+    ("passing", |s| s.run.info.reward.is_some_and(Reward::passes)),
+    ("failing", |s| {
+        s.run.info.reward.is_some_and(|r| !r.passes())
+    }),
+    ("stale", |s| s.stale.is_some()),
+    ("warned", |s| !s.warnings().is_empty()),
+];
+
+fn test(test: impl Fn(&Standing) -> bool + Send + Sync + 'static) -> Test {
+    Arc::new(test)
+}
+
+fn states() -> Vec<(&'static str, Test)> {
+    STATES
+        .iter()
+        .map(|&(word, holds)| (word, test(holds)))
+        .collect()
+}
+
+fn outcomes() -> Vec<(&'static str, Test)> {
+    let means = |meaning| {
+        test(move |s| {
+            s.effective()
+                .is_some_and(|(r, _)| r.label.meaning() == meaning)
+        })
+    };
+    vec![
+        (
+            "exposes-error",
+            means(Meaning::Checked(Outcome::ExposesError)),
+        ),
+        (
+            "supports-pass",
+            means(Meaning::Checked(Outcome::SupportsPass)),
+        ),
+        (
+            "no-effective-result",
+            means(Meaning::Checked(Outcome::NoEffectiveResult)),
+        ),
+        ("not-checked", means(Meaning::Unchecked)),
+    ]
+}
+
+fn sources() -> Vec<(&'static str, Test)> {
+    let from = |source| test(move |s| s.effective().map(|(_, source)| source) == source);
+    let named = LabelSource::ALL.map(|source| (source.name(), from(Some(source))));
+    named.into_iter().chain([("none", from(None))]).collect()
+}
+
+fn verdicts() -> Vec<(&'static str, Test)> {
+    let is = |verdict| test(move |s| s.verdict() == verdict);
+    vec![
+        ("pass", is(Some(Verdict::Pass))),
+        ("fail", is(Some(Verdict::Fail))),
+        ("invalid", is(Some(Verdict::Invalid))),
+        ("none", is(None)),
+    ]
+}
+
+fn classes() -> Vec<(&'static str, Test)> {
+    Vec::from(Class::ALL.map(|class| (class.name(), test(move |s| s.classes().contains(&class)))))
+}
+
+#[derive(Clone, Default)]
+pub struct Filter {
+    query: String,
+    /// Exact names or trajectory ids, from `--case`.
+    cases: Vec<String>,
+    terms: Vec<Test>,
+}
+
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[error("{0}")]
+pub struct BadFilter(String);
+
+impl Filter {
+    pub fn with_cases(self, cases: Vec<String>) -> Self {
+        Filter { cases, ..self }
+    }
+
+    pub fn query(&self) -> &str {
+        &self.query
+    }
+
+    pub fn cases(&self) -> &[String] {
+        &self.cases
+    }
+
+    pub fn unknown_case(&self, library: &Library) -> Option<&String> {
+        let known = |case: &&String| library.keys().any(|key| library.run(key).is_named(case));
+        self.cases.iter().find(|case| !known(case))
+    }
+
+    pub fn matches(&self, standing: &Standing) -> bool {
+        let named = |case: &String| standing.run.is_named(case);
+        (self.cases.is_empty() || self.cases.iter().any(named))
+            && self.terms.iter().all(|term| term(standing))
+    }
+
+    /// What could follow from the last, unfinished term of a query: fields, or a field's words.
+    pub fn completions(term: &str) -> Vec<String> {
+        let (sign, term) = term.split_at(usize::from(term.starts_with('-')));
+        let offers: Vec<String> = match term.split_once(':').map(|(name, _)| (name, field(name))) {
+            None => FIELDS.iter().map(|(name, _)| format!("{name}:")).collect(),
+            Some((name, Ok(Field::Words(words)))) => words()
+                .iter()
+                .map(|(word, _)| format!("{name}:{word}"))
+                .collect(),
+            Some(_) => Vec::new(),
+        };
+        let fitting = offers.iter().filter(|offer| offer.starts_with(term));
+        fitting.map(|offer| format!("{sign}{offer}")).collect()
+    }
+}
+
+impl fmt::Debug for Filter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Filter({:?}, {:?})", self.query, self.cases)
+    }
+}
+
+impl FromStr for Filter {
+    type Err = BadFilter;
+
+    fn from_str(query: &str) -> Result<Self, BadFilter> {
+        let words = shlex::split(query).ok_or_else(|| BadFilter("a quote is not closed".into()))?;
+        Ok(Filter {
+            query: query.trim().to_owned(),
+            cases: Vec::new(),
+            terms: words
+                .iter()
+                .map(|word| term(word))
+                .collect::<Result<_, _>>()?,
+        })
+    }
+}
+
+fn field(name: &str) -> Result<&'static Field, BadFilter> {
+    let found = FIELDS
+        .iter()
+        .find(|(known, _)| known.eq_ignore_ascii_case(name));
+    found.map(|(_, field)| field).ok_or_else(|| {
+        let names: Vec<&str> = FIELDS.iter().map(|(name, _)| *name).collect();
+        BadFilter(format!(
+            "there is no field {name:?}; use {}",
+            names.join(", ")
+        ))
+    })
+}
+
+fn term(word: &str) -> Result<Test, BadFilter> {
+    let (negated, word) = word
+        .strip_prefix('-')
+        .map_or((false, word), |rest| (true, rest));
+    let options = match word.split_once(':') {
+        Some((name, values)) => {
+            let field = field(name)?;
+            let values = values.split(',').map(|value| field.test(name, value));
+            values.collect::<Result<_, _>>()?
+        }
+        None => (["case", "task", "model"].iter())
+            .map(|name| field(name)?.test(name, word))
+            .collect::<Result<Vec<_>, _>>()?,
+    };
+    Ok(test(move |s| {
+        options.iter().any(|option| option(s)) != negated
+    }))
+}
+
+impl Field {
+    fn test(&self, name: &str, value: &str) -> Result<Test, BadFilter> {
+        let value = value.to_lowercase();
+        match *self {
+            Field::Text(text) => Ok(test(move |s| {
+                let text = text(s).unwrap_or("").to_lowercase();
+                value
+                    .strip_prefix('=')
+                    .map_or_else(|| text.contains(&value), |exact| text == exact)
+            })),
+            Field::Number(number) if value == "none" => Ok(test(move |s| number(s).is_none())),
+            Field::Number(number) => {
+                let digits = value.trim_start_matches(['<', '>', '=']);
+                let bound: f64 = digits.parse().map_err(|_| {
+                    BadFilter(format!(
+                        "{name}: takes a number, as in {name}:0, {name}:>=1 or {name}:none"
+                    ))
+                })?;
+                let signs = &value[..value.len() - digits.len()];
+                let (less, more) = (signs.contains('<'), signs.contains('>'));
+                let equal = signs.contains('=') || signs.is_empty();
+                Ok(test(move |s| {
+                    match number(s).and_then(|n| n.partial_cmp(&bound)) {
+                        Some(Ordering::Less) => less,
+                        Some(Ordering::Equal) => equal,
+                        Some(Ordering::Greater) => more,
+                        None => false,
+                    }
+                }))
+            }
+            Field::Words(words) => {
+                let (words, value) = (words(), value.replace('_', "-"));
+                let found = words.iter().find(|(word, _)| *word == value);
+                found.map(|(_, test)| test.clone()).ok_or_else(|| {
+                    let known: Vec<&str> = words.iter().map(|(word, _)| *word).collect();
+                    BadFilter(format!("{name}: takes {}", known.join(", ")))
+                })
+            }
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! What is open: the runs found on disk, joined with the labels and verdicts in the store.
+
+mod discover;
+pub mod filter;
+pub mod import;
+mod open;
+pub mod replaying;
+mod run;
+pub mod samples;
+pub mod sort;
+mod standing;
+
+pub use open::{Settings, open, settle};
+pub use run::{Run, scan};
+pub use standing::{LabelSource, Progress, Standing, Tally};
+
+use crate::{
+    label::Panel,
+    store::{Dossier, Ledger, Replayed},
+    trajectory::TrajectoryId,
+};
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    sync::Arc,
+};
+
+/// A run's place in the library. It stays the same while runs are added.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RunKey(usize);
+
+#[derive(Debug, Default)]
+pub struct Library {
+    runs: Vec<Arc<Run>>,
+    ledger: Ledger,
+    /// For a run whose steps changed, the id under which its old labels are kept.
+    former_ids: HashMap<RunKey, TrajectoryId>,
+    pub panel: Panel,
+    pub reviewer: String,
+}
+
+impl Library {
+    pub fn new(settings: &Settings) -> Self {
+        Library {
+            reviewer: settings.reviewer.clone(),
+            panel: Panel {
+                tie_breaker: settings.tie_breaker.clone(),
+                ..Panel::default()
+            },
+            ..Library::default()
+        }
+    }
+
+    pub fn add(&mut self, runs: impl IntoIterator<Item = Arc<Run>>) {
+        self.runs.extend(runs);
+    }
+
+    /// Joins the runs with the store. The panel is every judge with a label on an open run, and
+    /// every judge whose file was just imported.
+    pub fn set_ledger(&mut self, ledger: Ledger, imported_judges: BTreeSet<String>) {
+        self.ledger = ledger;
+        let open: HashSet<TrajectoryId> = self.runs.iter().map(|run| run.id).collect();
+        let (mut judges, mut orphans) = (imported_judges, HashMap::new());
+        for (id, dossier) in &self.ledger {
+            if open.contains(id) {
+                judges.extend(dossier.judges.iter().map(|judge| judge.source.clone()));
+            } else if dossier.records().next().is_some() {
+                orphans.insert((&dossier.case_id, &dossier.task_name), *id);
+            }
+        }
+        let former_id = |(key, run): (RunKey, &Arc<Run>)| {
+            Some((
+                key,
+                *orphans.get(&(&run.info.case_id, &run.info.task_name))?,
+            ))
+        };
+        self.former_ids = self.keys().zip(&self.runs).filter_map(former_id).collect();
+        self.panel.judges = judges;
+    }
+
+    /// Takes a run's labels and drafts, and keeps its verdicts.
+    pub fn set_labels(&mut self, id: TrajectoryId, dossier: Dossier) {
+        (self.panel.judges).extend(dossier.judges.iter().map(|judge| judge.source.clone()));
+        let known = self.ledger.entry(id).or_default();
+        let replays = std::mem::take(&mut known.replays);
+        *known = Dossier { replays, ..dossier };
+    }
+
+    pub fn set_replays(&mut self, id: TrajectoryId, replays: Vec<Replayed>) {
+        self.ledger.entry(id).or_default().replays = replays;
+    }
+
+    pub fn keys(&self) -> impl ExactSizeIterator<Item = RunKey> + use<> {
+        (0..self.runs.len()).map(RunKey)
+    }
+
+    pub fn run(&self, key: RunKey) -> &Arc<Run> {
+        &self.runs[key.0]
+    }
+
+    pub fn standing(&self, key: RunKey) -> Standing<'_> {
+        let run = self.run(key);
+        Standing {
+            run,
+            dossier: self.ledger.get(&run.id).unwrap_or(Dossier::EMPTY),
+            stale: self.former_ids.get(&key).and_then(|id| self.ledger.get(id)),
+            panel: &self.panel,
+            reviewer: &self.reviewer,
+        }
+    }
+
+    /// The runs that pass the filter, in the order given.
+    pub fn select(&self, filter: &filter::Filter, order: sort::Order) -> Vec<RunKey> {
+        let mut keys: Vec<RunKey> = self.keys().collect();
+        keys.retain(|&key| filter.matches(&self.standing(key)));
+        order.sort(self, &mut keys);
+        keys
+    }
+
+    /// How many people's labels the store holds for runs that are not open.
+    pub fn human_labels_elsewhere(&self) -> usize {
+        let open: HashSet<TrajectoryId> = self.runs.iter().map(|run| run.id).collect();
+        let elsewhere = self.ledger.iter().filter(|(id, _)| !open.contains(id));
+        elsewhere.map(|(_, dossier)| dossier.people.len()).sum()
+    }
+}

@@ -1,0 +1,83 @@
+//! Replays an open run and stores its verdict.
+
+use super::{Run, Settings};
+use crate::{
+    replay::{Cancel, Event, Plan, Report, Stop, Task},
+    store::{Dossier, Store},
+    trajectory::Trajectory,
+};
+use anyhow::Result;
+use std::{collections::HashMap, path::PathBuf};
+
+pub fn find_task(run: &Run, settings: &Settings) -> Result<Task> {
+    let reference = run.source.task_ref(&run.info);
+    Task::find(&reference, &run.source.path, &settings.task_folders)
+}
+
+/// Fails, with nothing started, when the run cannot be replayed.
+pub fn plan(run: &Run, trajectory: &Trajectory, stop: Stop, settings: &Settings) -> Result<Plan> {
+    Plan::new(
+        trajectory,
+        find_task(run, settings)?,
+        stop,
+        settings.sandbox,
+    )
+}
+
+/// `None` when cancelled.
+pub fn run_and_store(
+    run: &Run,
+    stop: Stop,
+    plan: &Plan,
+    settings: &Settings,
+    on_event: &(dyn Fn(Event) + Sync),
+    cancel: &Cancel,
+) -> Result<Option<Report>> {
+    let report = plan.run(on_event, cancel);
+    if let Some(report) = &report {
+        Store::open(&settings.db)?.add_verdict(
+            &run.subject(),
+            stop,
+            plan.task().digest(),
+            report,
+        )?;
+    }
+    Ok(report)
+}
+
+/// What the store holds on a run, without the verdicts of an earlier version of its task.
+pub fn current_dossier(run: &Run, store: &Store, settings: &Settings) -> Result<Dossier> {
+    let mut dossier = store.dossier(run.id)?;
+    TaskDigests::new(settings).drop_outdated(run, &mut dossier);
+    Ok(dossier)
+}
+
+/// The present content hash of each task, worked out once a job.
+pub struct TaskDigests<'a> {
+    settings: &'a Settings,
+    known: HashMap<(Option<PathBuf>, Option<String>), Option<String>>,
+}
+
+impl<'a> TaskDigests<'a> {
+    pub fn new(settings: &'a Settings) -> Self {
+        let known = HashMap::new();
+        TaskDigests { settings, known }
+    }
+
+    /// Hides the verdicts that an earlier version of the task gave.
+    pub fn drop_outdated(&mut self, run: &Run, dossier: &mut Dossier) {
+        if dossier.replays.is_empty() {
+            return;
+        }
+        let job = run.source.path.parent().map(PathBuf::from);
+        let find = || Some(find_task(run, self.settings).ok()?.digest().to_owned());
+        let current = self
+            .known
+            .entry((job, run.info.task_name.clone()))
+            .or_insert_with(find);
+        if let Some(current) = current {
+            (dossier.replays)
+                .retain(|replay| replay.task_digest.as_ref().is_none_or(|d| d == current));
+        }
+    }
+}

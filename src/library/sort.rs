@@ -1,0 +1,66 @@
+//! The orders in which runs can be listed.
+
+use super::{Library, RunKey, Standing};
+use std::cmp::Reverse;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Column {
+    /// As found on disk, by path.
+    #[default]
+    Path,
+    Task,
+    Model,
+    Calls,
+    Reward,
+    Label,
+    Judges,
+    Verdict,
+    Reviewed,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Order {
+    pub column: Column,
+    pub descending: bool,
+}
+
+impl Order {
+    /// Ties stay in the order of their paths.
+    pub fn sort(self, library: &Library, keys: &mut [RunKey]) {
+        let by = Sorter {
+            library,
+            descending: self.descending,
+        };
+        match self.column {
+            Column::Path if self.descending => keys.reverse(),
+            Column::Path => {}
+            Column::Task => by.value(keys, |s| {
+                s.run.info.task_name.as_ref().or(Some(&s.run.info.case_id))
+            }),
+            Column::Model => by.value(keys, |s| s.run.info.model.as_ref()),
+            Column::Calls => by.value(keys, |s| Some(s.run.tool_calls)),
+            Column::Reward => by.value(keys, |s| Some((s.run.info.reward?.value() * 1e9) as i64)),
+            Column::Label => by.value(keys, |s| Some(s.shown()?.meaning())),
+            Column::Judges => by.value(keys, |s| s.dossier.judges.first().map(|_| !s.disputed())),
+            Column::Verdict => by.value(keys, |s| s.verdict()),
+            Column::Reviewed => by.value(keys, |s| Some(s.progress())),
+        }
+    }
+}
+
+struct Sorter<'a> {
+    library: &'a Library,
+    descending: bool,
+}
+
+impl<'a> Sorter<'a> {
+    /// Runs without a value go last in either direction.
+    fn value<T: Ord>(&self, keys: &mut [RunKey], of: impl Fn(Standing<'a>) -> Option<T>) {
+        let value = |key: &RunKey| of(self.library.standing(*key));
+        if self.descending {
+            keys.sort_by_cached_key(|key| Reverse(value(key)));
+        } else {
+            keys.sort_by_cached_key(|key| Reverse(value(key).map(Reverse)));
+        }
+    }
+}

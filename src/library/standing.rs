@@ -1,0 +1,213 @@
+//! Where one run stands: its vote, its effective label, its verdict and its classes.
+
+use super::Run;
+use crate::{
+    label::{self, Draft, Kind, Label, Panel, Record, Verdict, Vote},
+    replay::Stop,
+    stats::{Class, Facts},
+    store::{Dossier, Replayed},
+    trajectory::Reward,
+};
+use serde::{Serialize, Serializer};
+
+#[derive(Debug, Clone, Copy)]
+pub struct Standing<'a> {
+    pub run: &'a Run,
+    pub dossier: &'a Dossier,
+    /// Labels given before the run's steps changed. They are shown, and count for nothing.
+    pub stale: Option<&'a Dossier>,
+    pub(super) panel: &'a Panel,
+    pub(super) reviewer: &'a str,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum LabelSource {
+    Adjudicated,
+    Human,
+    Vote,
+    TieBreak,
+    Rules,
+}
+
+/// How far the present reviewer has got with a run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Progress {
+    Untouched,
+    Draft,
+    Unsure,
+    Accepted,
+}
+
+impl LabelSource {
+    pub const ALL: [Self; 5] = [
+        Self::Adjudicated,
+        Self::Human,
+        Self::Vote,
+        Self::TieBreak,
+        Self::Rules,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Adjudicated => "adjudicated",
+            Self::Human => "human",
+            Self::Vote => "vote",
+            Self::TieBreak => "tie-break",
+            Self::Rules => "rules",
+        }
+    }
+}
+
+impl Serialize for LabelSource {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}
+
+impl<'a> Standing<'a> {
+    pub fn vote(&self) -> Option<Vote> {
+        self.panel.vote(&self.dossier.judges)
+    }
+
+    pub fn disputed(&self) -> bool {
+        label::disputed(&self.dossier.judges)
+    }
+
+    pub fn effective(&self) -> Option<(Record, LabelSource)> {
+        let people = &self.dossier.people;
+        if let Some(ruling) = people.iter().rfind(|record| record.adjudicated) {
+            return Some((ruling.clone(), LabelSource::Adjudicated));
+        }
+        if let Some(newest) = people.last() {
+            return Some((newest.clone(), LabelSource::Human));
+        }
+        let Some(Vote { label, tie_break }) = self.vote() else {
+            return Some((self.dossier.rules.first()?.clone(), LabelSource::Rules));
+        };
+        let source = if tie_break {
+            LabelSource::TieBreak
+        } else {
+            LabelSource::Vote
+        };
+        Some((Record::new(label, source.name(), Kind::Judge), source))
+    }
+
+    pub fn my_label(&self) -> Option<&'a Record> {
+        self.dossier
+            .people
+            .iter()
+            .find(|record| record.source == self.reviewer)
+    }
+
+    /// Everyone else's labels and then the stale ones, each with whether it is stale.
+    pub fn others(&self) -> impl Iterator<Item = (&'a Record, bool)> + use<'a> {
+        let reviewer = self.reviewer;
+        let not_mine =
+            move |record: &&Record| record.kind != Kind::Human || record.source != reviewer;
+        let current = self
+            .dossier
+            .records()
+            .filter(not_mine)
+            .map(|record| (record, false));
+        let stale = self.stale.into_iter().flat_map(Dossier::records);
+        current.chain(stale.map(|record| (record, true)))
+    }
+
+    pub fn my_draft(&self) -> Option<&'a Draft> {
+        self.dossier.drafts.get(self.reviewer)
+    }
+
+    /// The label that the reviewer sees and would accept: their own work, else the effective one.
+    pub fn shown(&self) -> Option<Label> {
+        (self.my_draft().and_then(|draft| draft.label.clone()))
+            .or_else(|| Some(self.my_label()?.label.clone()))
+            .or_else(|| Some(self.effective()?.0.label))
+    }
+
+    pub fn my_note(&self) -> &'a str {
+        match (self.my_draft(), self.my_label()) {
+            (Some(draft), _) => &draft.note,
+            (None, label) => label.map_or("", |record| &record.note),
+        }
+    }
+
+    pub fn progress(&self) -> Progress {
+        match (self.my_draft(), self.my_label()) {
+            (Some(draft), _) if draft.unsure => Progress::Unsure,
+            (Some(_), _) => Progress::Draft,
+            (None, Some(_)) => Progress::Accepted,
+            (None, None) => Progress::Untouched,
+        }
+    }
+
+    /// The replay at this label's own boundary, never at another.
+    pub fn replay_of(&self, label: &Label) -> Option<&'a Replayed> {
+        self.dossier.replay_at(Stop::At(label.boundary()?))
+    }
+
+    pub fn verdict(&self) -> Option<Verdict> {
+        Some(self.replay_of(&self.effective()?.0.label)?.verdict)
+    }
+
+    pub fn facts_of(&self, label: &Label) -> Facts {
+        Facts {
+            meaning: label.meaning(),
+            candidate_passed: self
+                .replay_of(label)
+                .and_then(|r| r.reward)
+                .map(Reward::passes),
+            final_passed: self.run.info.reward.map(Reward::passes),
+        }
+    }
+
+    pub fn classes(&self) -> Vec<Class> {
+        let effective = self.effective();
+        effective.map_or_else(Vec::new, |(record, _)| {
+            self.facts_of(&record.label).classes()
+        })
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        let exception = self
+            .run
+            .info
+            .exception
+            .iter()
+            .map(|e| format!("the trial raised {e}"));
+        let stale = self.stale.map(|_| {
+            "stale labels: they were given to other steps under this name, and no longer count"
+                .to_owned()
+        });
+        (self
+            .run
+            .warnings
+            .iter()
+            .cloned()
+            .chain(exception)
+            .chain(stale))
+        .collect()
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Tally {
+    pub runs: usize,
+    pub passing: usize,
+    pub voted: usize,
+    pub disputed: usize,
+    pub reviewed: usize,
+}
+
+impl<'a> FromIterator<Standing<'a>> for Tally {
+    fn from_iter<I: IntoIterator<Item = Standing<'a>>>(standings: I) -> Self {
+        let mut tally = Tally::default();
+        for standing in standings {
+            tally.runs += 1;
+            tally.passing += usize::from(standing.run.info.reward.is_some_and(Reward::passes));
+            tally.voted += usize::from(standing.vote().is_some());
+            tally.disputed += usize::from(standing.disputed());
+            tally.reviewed += usize::from(standing.my_label().is_some());
+        }
+        tally
+    }
+}

@@ -1,0 +1,119 @@
+//! The SQLite file that holds labels and verdicts: the only place with SQL.
+//!
+//! Every write is committed and synced before it returns. The rollback journal is used because
+//! write-ahead logging is unsafe on the network file systems where many home folders are.
+
+mod dossier;
+mod labels;
+mod verdicts;
+mod visits;
+
+pub use dossier::{Dossier, Ledger, Replayed, Subject};
+pub use labels::Entry;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
+use rusqlite_migration::{M, Migrations};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+/// Append only: users' stores have run the earlier ones.
+const MIGRATIONS: &[M] = &[M::up(include_str!("schema/1.sql"))];
+const APPLICATION_ID: i64 = 0x7472_6a6c;
+const WAIT_FOR_OTHER_WRITERS: Duration = Duration::from_secs(20);
+
+pub struct Store {
+    connection: Connection,
+    path: PathBuf,
+}
+
+impl Store {
+    pub fn open(path: &Path) -> Result<Store> {
+        let connect = || {
+            if let Some(folder) = path.parent() {
+                std::fs::create_dir_all(folder)
+                    .context("its folder cannot be made; choose another with --db")?;
+            }
+            let mut connection = Connection::open(path)?;
+            connection.busy_timeout(WAIT_FOR_OTHER_WRITERS)?;
+            connection.pragma_update(None, "synchronous", "EXTRA")?;
+            migrate(&mut connection)?;
+            Ok(connection)
+        };
+        Ok(Store {
+            connection: connect().map_err(|error| explain(path, error))?,
+            path: path.to_owned(),
+        })
+    }
+
+    fn read<T>(&self, query: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        let snapshot = || query(&*self.connection.unchecked_transaction()?);
+        snapshot().map_err(|error| explain(&self.path, error))
+    }
+
+    fn write<T>(&mut self, change: impl FnOnce(&Transaction) -> Result<T>) -> Result<T> {
+        let connection = &mut self.connection;
+        let commit = || {
+            let transaction =
+                connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let result = change(&transaction)?;
+            transaction.commit()?;
+            Ok(result)
+        };
+        commit().map_err(|error| explain(&self.path, error))
+    }
+}
+
+fn migrate(connection: &mut Connection) -> Result<()> {
+    let state = |connection: &Connection| {
+        let query = "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema)
+                     FROM pragma_user_version, pragma_application_id";
+        connection.query_row(query, [], |row| <(i64, i64, i64)>::try_from(row))
+    };
+    let latest = MIGRATIONS.len() as i64;
+    let (version, application, tables) = state(connection)?;
+    ensure!(
+        application == APPLICATION_ID || tables == 0,
+        "this database belongs to another program; choose another file with --db"
+    );
+    ensure!(
+        version <= latest,
+        "a newer trajlens wrote it (schema {version}; this one knows {latest}); upgrade trajlens"
+    );
+    if version == latest {
+        return Ok(());
+    }
+    // Two processes may both find the store new: the loser's work has then been done for it.
+    connection.set_transaction_behavior(TransactionBehavior::Immediate);
+    let migrated = Migrations::from_slice(MIGRATIONS).to_latest(connection);
+    connection.set_transaction_behavior(TransactionBehavior::Deferred);
+    match migrated {
+        Err(_) if state(connection)?.0 == latest => Ok(()),
+        Err(rusqlite_migration::Error::RusqliteError { err, .. }) => Err(err.into()),
+        other => Ok(other?),
+    }
+}
+
+fn explain(path: &Path, error: anyhow::Error) -> anyhow::Error {
+    let sqlite = error.downcast_ref::<rusqlite::Error>();
+    let cure = match sqlite.and_then(rusqlite::Error::sqlite_error_code) {
+        Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => {
+            "; free some disk space and try again"
+        }
+        Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
+            "; make the file and its folder writable, or choose another with --db"
+        }
+        Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
+            "; it was left as it is: restore a backup, or choose another file with --db"
+        }
+        Some(ErrorCode::DatabaseBusy) => "; another process holds it, so try again",
+        _ => "",
+    };
+    let cause = sqlite.map_or_else(|| format!("{error:#}"), ToString::to_string);
+    anyhow!("the store {}: {cause}{cure}", path.display())
+}
+
+#[cfg(test)]
+mod tests;

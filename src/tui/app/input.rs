@@ -1,0 +1,174 @@
+//! Sends each key to whatever is on top, and each action to its handler.
+
+use super::{App, prompt::Purpose};
+use crate::{
+    label::{Edit, Outcome},
+    tui::{
+        actions::{Action, Scope},
+        layout::{self, Pane},
+        message::Effect,
+    },
+};
+use crossterm::event::{Event, KeyEvent, KeyEventKind};
+use ratatui::layout::Rect;
+
+impl App {
+    pub(super) fn input(&mut self, event: Event) {
+        match event {
+            Event::Key(key) if key.kind != KeyEventKind::Release => self.key_press(key),
+            Event::Mouse(mouse) if self.opening.is_none() && self.prompt.is_none() => {
+                self.mouse(mouse)
+            }
+            // Outside a prompt a paste is dropped: its letters would be commands.
+            Event::Paste(text) => self.paste(&text),
+            Event::Resize(width, height) => self.screen = Rect::new(0, 0, width, height),
+            _ => {}
+        }
+    }
+
+    fn key_press(&mut self, key: KeyEvent) {
+        let action = self.keymap.action(key);
+        if self.opening.is_some() && action != Some(Action::Interrupt) {
+            return self.typed_ahead.push_back(key);
+        }
+        self.notice = None;
+        match action {
+            _ if self.prompt.is_some() => self.prompt_key(key),
+            Some(action) if self.popup.is_some() => self.popup_action(action),
+            Some(action) => self.perform(action),
+            None => {}
+        }
+    }
+
+    fn popup_action(&mut self, action: Action) {
+        use Action::*;
+        let size = layout::inside(layout::popup(self.screen)).as_size();
+        let Some(popup) = &mut self.popup else { return };
+        let motion = match action {
+            ScrollDown => PageDown,
+            ScrollUp => PageUp,
+            other => other,
+        };
+        match (action, rows_moved(motion, size.height)) {
+            (_, Some(rows)) => popup.pager.scroll(&popup.page, size, rows),
+            (Copy, _) => self.effects.push(Effect::Copy(popup.page.text())),
+            (Back | Quit | Open | Interrupt, _) => self.popup = None,
+            _ if action == popup.opener => self.popup = None,
+            (Task | Evaluation | Labels | Rubric | Warnings | Help, _) => self.perform(action),
+            _ => {}
+        }
+    }
+
+    pub(super) fn perform(&mut self, action: Action) {
+        use Action::*;
+        if !action.spec().offered_in(self.scope()) {
+            return self.warn(match self.scope() {
+                Scope::Review => {
+                    format!("That works in the list: {} goes back to it", self.key(Back))
+                }
+                _ => format!("That works inside a run: {} opens one", self.key(Open)),
+            });
+        }
+        match action {
+            Down | Up | PageDown | PageUp | Top | Bottom => match self.scope() {
+                Scope::Review => self.move_in_review(action),
+                _ => self.move_in_list(action),
+            },
+            Open if self.review.is_some() => self.open_row(),
+            Open => self.open_selected(),
+            Back if self.review.is_some() => self.back_from_review(),
+            Back => self.clear_filter(),
+            NextPane => self.switch_pane(1),
+            PreviousPane => self.switch_pane(-1),
+            ScrollDown => self.scroll_half(Pane::Detail, 1),
+            ScrollUp => self.scroll_half(Pane::Detail, -1),
+            NextRun => self.open_neighbour(1),
+            PreviousRun => self.open_neighbour(-1),
+            ToBoundary => self.go_to_boundary(),
+            NextCheck => self.go_to_check(true),
+            PreviousCheck => self.go_to_check(false),
+            NextJudge => self.go_to_next_judge(),
+
+            Accept => self.accept(false),
+            Adjudicate => self.accept(true),
+            Skip => self.skip(),
+            Undo => self.undo(),
+            SetBoundary => self.edit_at_cursor(Edit::Boundary),
+            MarkCheck => self.edit_at_cursor(Edit::ToggleCheck),
+            MarkRepair => self.edit_at_cursor(Edit::ToggleRepair),
+            SwitchType => self.edit(Edit::SwitchType),
+            NoCandidate => self.edit(Edit::NoCandidate),
+            ExposesError => self.edit(Edit::Outcome(Some(Outcome::ExposesError))),
+            SupportsPass => self.edit(Edit::Outcome(Some(Outcome::SupportsPass))),
+            NoResult => self.edit(Edit::Outcome(Some(Outcome::NoEffectiveResult))),
+            NotChecked => self.edit(Edit::Outcome(None)),
+
+            Note => self.ask(Purpose::Note),
+            Search => self.ask(Purpose::Search),
+            Filter => self.ask(Purpose::Filter),
+            Export => self.ask(Purpose::Export),
+            Palette => self.ask(Purpose::Command),
+            Task | Evaluation | Labels | Rubric | Warnings | Help => self.show_page(action),
+            Fold => self.toggle_fold(false),
+            FoldAll => self.toggle_fold(true),
+            NextHit => self.go_to_hit(1),
+            PreviousHit => self.go_to_hit(-1),
+            Copy => self.copy(),
+
+            Replay => self.replay_to_boundary(),
+            ReplayHere => self.replay_to_cursor(),
+            ReplayPane => self.toggle_replay_pane(),
+            StopReplay => self.stop_replays(self.review.as_ref().map(|review| review.key)),
+
+            SortNext => self.sort_by_neighbour(1),
+            SortPrevious => self.sort_by_neighbour(-1),
+            SortReverse => self.sort_by(self.list.order.column),
+
+            Interrupt if self.running_replays() > 0 => self.stop_replays(None),
+            Interrupt | Quit => self.quit = true,
+        }
+    }
+
+    fn copy(&mut self) {
+        let text = match &self.review {
+            None => self
+                .list
+                .selected()
+                .map(|key| self.library.run(key).info.case_id.clone()),
+            Some(review) if review.focus == Pane::Replay => {
+                self.shown_replay().map(|r| r.page.text())
+            }
+            Some(review) => review.reader.row().map(|row| {
+                let call = row
+                    .address()
+                    .and_then(|at| review.reader.transcript.trajectory.call(at));
+                match call.filter(|_| review.focus == Pane::Outline) {
+                    Some(call) => call.input().1.into_owned(),
+                    None => row.page.text(),
+                }
+            }),
+        };
+        match text.filter(|text| !text.is_empty()) {
+            Some(text) => self.effects.push(Effect::Copy(text)),
+            None => self.warn("There is nothing here to copy"),
+        }
+    }
+}
+
+/// How far a motion goes in a pane of this height; the ends of `isize` mean the ends of the pane.
+pub(super) fn rows_moved(action: Action, height: u16) -> Option<isize> {
+    let page = (height as isize - 2).max(1);
+    Some(match action {
+        Action::Down => 1,
+        Action::Up => -1,
+        Action::PageDown => page,
+        Action::PageUp => -page,
+        Action::Top => isize::MIN,
+        Action::Bottom => isize::MAX,
+        _ => return None,
+    })
+}
+
+pub(super) fn moved(index: usize, by: isize, count: usize) -> usize {
+    index.saturating_add_signed(by).min(count.saturating_sub(1))
+}

@@ -1,0 +1,236 @@
+//! Changing, accepting and undoing labels. State changes only once the store has the change.
+
+use super::App;
+use crate::{
+    export::labels::{self, Whose},
+    label::{self, Draft, Edit, Kind, Record, Refusal, Seen},
+    library::{Progress, RunKey},
+    store::{Dossier, Entry},
+    trajectory::Address,
+    tui::{
+        actions::Action,
+        message::{Change, Effect},
+    },
+};
+use std::path::Path;
+
+impl App {
+    fn store(&mut self, key: RunKey, change: Change) {
+        self.effects
+            .push(Effect::Store(key, self.library.run(key).clone(), change));
+    }
+
+    /// The open run, unless its label is out of sight.
+    fn labelled_run(&mut self) -> Option<RunKey> {
+        let review = self.review.as_ref()?;
+        if review.parents.is_empty() {
+            return Some(review.key);
+        }
+        self.warn(format!(
+            "This is a subagent: {} returns to the run",
+            self.key(Action::Back)
+        ));
+        None
+    }
+
+    fn draft(&self, key: RunKey) -> Draft {
+        let standing = self.library.standing(key);
+        Draft {
+            label: standing.my_draft().and_then(|draft| draft.label.clone()),
+            note: standing.my_note().to_owned(),
+            unsure: false,
+        }
+    }
+
+    pub(super) fn edit_at_cursor(&mut self, edit: fn(Address) -> Edit) {
+        if let Some(at) = self.call_at_cursor() {
+            self.edit(edit(at));
+        }
+    }
+
+    pub(super) fn edit(&mut self, edit: Edit) {
+        let Some(key) = self.labelled_run() else {
+            return;
+        };
+        let shown = self.library.standing(key).shown();
+        match edit.apply(shown.as_ref()) {
+            Ok(label) if Some(&label) == shown.as_ref() => self.tell("The label already says so"),
+            Ok(label) => {
+                let draft = Draft {
+                    label: Some(label),
+                    ..self.draft(key)
+                };
+                self.store(key, Change::Append(Entry::Draft(draft)));
+            }
+            Err(refusal) => self.refuse(refusal),
+        }
+    }
+
+    fn refuse(&mut self, refusal: Refusal) {
+        use Action::*;
+        let [boundary, none, one, two, three] = [
+            SetBoundary,
+            NoCandidate,
+            ExposesError,
+            SupportsPass,
+            NoResult,
+        ]
+        .map(|action| self.key(action));
+        self.warn(match refusal {
+            Refusal::NeedsBoundary => {
+                format!("First put the boundary on a call with {boundary}, or say no candidate with {none}")
+            }
+            Refusal::NeedsOutcome => format!("First say what the checks showed: {one} error, {two} pass, {three} no result"),
+            Refusal::NotAfterBoundary => "Checks and repairs come after the boundary".to_owned(),
+        });
+    }
+
+    pub(super) fn set_note(&mut self, note: &str) {
+        let Some(key) = self.labelled_run() else {
+            return;
+        };
+        if note != self.library.standing(key).my_note() {
+            let draft = Draft {
+                note: note.to_owned(),
+                ..self.draft(key)
+            };
+            self.store(key, Change::Append(Entry::Draft(draft)));
+        }
+    }
+
+    pub(super) fn skip(&mut self) {
+        if let Some(key) = self.labelled_run() {
+            let draft = Draft {
+                unsure: true,
+                ..self.draft(key)
+            };
+            self.store(key, Change::Append(Entry::Draft(draft)));
+        }
+    }
+
+    pub(super) fn accept(&mut self, adjudicated: bool) {
+        let Some(key) = self.labelled_run() else {
+            return;
+        };
+        let standing = self.library.standing(key);
+        let Some(label) = standing.shown() else {
+            return self.refuse(Refusal::NeedsBoundary);
+        };
+        let as_before =
+            |mine: &Record| standing.my_draft().is_none() && (mine.adjudicated || !adjudicated);
+        if standing.my_label().is_some_and(as_before) {
+            return self.move_on("Already accepted".to_owned());
+        }
+        let mut seen: Vec<Seen> = standing
+            .others()
+            .map(|(record, _)| Seen::label_of(record))
+            .collect();
+        let suggested = self
+            .review
+            .as_ref()
+            .is_some_and(|review| review.marks.checks_suggested);
+        seen.extend(suggested.then_some(Seen::Suggestions));
+        seen.extend(standing.run.info.reward.map(|_| Seen::Reward));
+        seen.extend((!standing.dossier.replays.is_empty()).then_some(Seen::Verdict));
+        let record = Record {
+            note: standing.my_note().to_owned(),
+            adjudicated,
+            blind: Some(seen.is_empty()),
+            seen,
+            created_at: jiff::Timestamp::now().round(jiff::Unit::Millisecond).ok(),
+            rubric: Some(label::rubric_hash()),
+            ..Record::new(label, &self.library.reviewer, Kind::Human)
+        };
+        self.store(key, Change::Append(Entry::Accept(record)));
+    }
+
+    /// The latest change since the start, wherever it was; after those, the open run's older ones.
+    pub(super) fn undo(&mut self) {
+        let open = self.review.as_ref().map(|review| review.key);
+        match self.undo.last().copied().or(open) {
+            Some(key) => self.store(key, Change::Undo),
+            None => self.warn("Nothing to undo"),
+        }
+    }
+
+    pub(super) fn stored(&mut self, key: RunKey, change: Change, dossier: Dossier) {
+        self.library.set_labels(self.library.run(key).id, dossier);
+        self.refresh_marks();
+        self.recount();
+        let name = self.library.run(key).info.case_id.clone();
+        match change {
+            Change::Refresh => {}
+            Change::Undo => {
+                self.undo.pop();
+                let shown = self.library.standing(key).shown();
+                self.tell(format!(
+                    "Undone: {name} is back to {}",
+                    shown.map_or("no label".into(), |l| l.to_string())
+                ));
+                match &self.review {
+                    Some(review) if review.key != key => self.open(key),
+                    Some(_) => {}
+                    None => self.refresh_list(),
+                }
+            }
+            Change::Append(entry) => {
+                self.undo.push(key);
+                match entry {
+                    Entry::Accept(record) => {
+                        self.move_on(format!("Saved {name}: {}", record.label))
+                    }
+                    Entry::Draft(draft) if draft.unsure => {
+                        self.move_on(format!("Skipped {name} as unsure"))
+                    }
+                    Entry::Draft(_) => {}
+                }
+            }
+        }
+    }
+
+    fn move_on(&mut self, what_happened: String) {
+        if self.open_next_unreviewed() {
+            return self.tell(format!(
+                "{what_happened} ({} undoes)",
+                self.key(Action::Undo)
+            ));
+        }
+        let progress = self
+            .list
+            .keys
+            .iter()
+            .map(|&key| self.library.standing(key).progress());
+        let unsure = match progress
+            .filter(|&progress| progress == Progress::Unsure)
+            .count()
+        {
+            0 => String::new(),
+            count => format!(" but {count} unsure"),
+        };
+        self.tell(format!(
+            "{what_happened}. None left{unsure}: {} exports",
+            self.key(Action::Export)
+        ));
+    }
+
+    /// The whole library's labels, whatever the filter hides.
+    pub(super) fn export(&mut self, path: &str) {
+        let lines = labels::collect(&self.library, self.library.keys(), &Whose::Human);
+        if self.scanning {
+            self.warn(
+                "Runs are still being read, so the export would be partial; try again in a moment",
+            );
+        } else if lines.is_empty() {
+            self.warn(format!(
+                "No label is accepted yet: open a run and press {}",
+                self.key(Action::Accept)
+            ));
+        } else {
+            self.export_path = path.to_owned();
+            self.effects.push(Effect::Export(
+                crate::config::expand_home(Path::new(path)),
+                lines,
+            ));
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! The interface's state, and how each message changes it. Nothing here touches a file or the screen.
+
+mod input;
+mod labelling;
+pub mod list;
+mod mouse;
+mod opening;
+pub mod pages;
+pub mod prompt;
+pub mod replays;
+pub mod review;
+mod search;
+
+use super::{
+    actions::{Action, Scope},
+    keys::Keymap,
+    message::{Effect, Message, Ticket},
+    text::{Page, Pager},
+    theme::Role,
+};
+use crate::library::{Library, RunKey, filter::Filter};
+use crossterm::event::KeyEvent;
+use ratatui::layout::Rect;
+use std::collections::{HashMap, VecDeque};
+
+pub struct App {
+    pub library: Library,
+    pub keymap: Keymap,
+    pub screen: Rect,
+    pub list: list::List,
+    pub review: Option<review::Review>,
+    pub popup: Option<Popup>,
+    pub prompt: Option<prompt::Prompt>,
+    /// Stays until the next key.
+    pub notice: Option<(Role, String)>,
+    pub replays: HashMap<RunKey, replays::Replay>,
+    pub scanning: bool,
+    pub problems: Vec<String>,
+    pub opening: Option<(Ticket, RunKey)>,
+    /// Keys typed while a run loads. They are meant for that run, not for the one still on screen.
+    typed_ahead: VecDeque<KeyEvent>,
+    /// The runs changed since the start, one element a change.
+    undo: Vec<RunKey>,
+    export_path: String,
+    last_ticket: Ticket,
+    effects: Vec<Effect>,
+    pub quit: bool,
+}
+
+pub struct Popup {
+    /// The action that opened it also closes it.
+    pub opener: Action,
+    pub title: String,
+    pub page: Page,
+    pub pager: Pager,
+}
+
+impl App {
+    pub fn new(library: Library, filter: Filter, screen: Rect) -> App {
+        App {
+            library,
+            keymap: Keymap::default(),
+            screen,
+            list: list::List::new(filter),
+            review: None,
+            popup: None,
+            prompt: None,
+            notice: None,
+            replays: HashMap::new(),
+            scanning: true,
+            problems: Vec::new(),
+            opening: None,
+            typed_ahead: VecDeque::new(),
+            undo: Vec::new(),
+            export_path: "calibration.jsonl".to_owned(),
+            last_ticket: Ticket::default(),
+            effects: Vec::new(),
+            quit: false,
+        }
+    }
+
+    pub fn update(&mut self, message: Message) -> Vec<Effect> {
+        match message {
+            Message::Input(event) => self.input(event),
+            Message::Found(runs) => self.found(runs),
+            Message::Settled(Ok(settled)) => self.settled(*settled),
+            Message::Settled(Err(error)) => {
+                self.scanning = false;
+                self.problems.push(error.clone());
+                self.warn(error);
+            }
+            Message::Opened(ticket, opened) => self.opened(ticket, opened),
+            Message::Stored(key, change, dossier) => self.stored(key, change, *dossier),
+            Message::Hits(ticket, hits) => self.hits_found(ticket, hits),
+            Message::Replay(ticket, news) => self.replay_news(ticket, news),
+            Message::Highlighted => {}
+            Message::Done(what) => self.tell(what),
+            Message::Failed(why) => self.notice = Some((Role::Fail, why)),
+        }
+        self.keep_cursors_in_view();
+        std::mem::take(&mut self.effects)
+    }
+
+    /// The next key that was typed ahead, once there is a run for it to act on.
+    pub fn take_typed_ahead(&mut self) -> Option<Message> {
+        let key = self
+            .opening
+            .is_none()
+            .then(|| self.typed_ahead.pop_front())??;
+        Some(Message::Input(crossterm::event::Event::Key(key)))
+    }
+
+    pub fn scope(&self) -> Scope {
+        if self.review.is_some() {
+            Scope::Review
+        } else {
+            Scope::List
+        }
+    }
+
+    fn ticket(&mut self) -> Ticket {
+        self.last_ticket.0 += 1;
+        self.last_ticket
+    }
+
+    fn tell(&mut self, message: impl Into<String>) {
+        self.notice = Some((Role::Pass, message.into()));
+    }
+
+    fn warn(&mut self, message: impl Into<String>) {
+        self.notice = Some((Role::Warning, message.into()));
+    }
+
+    fn key(&self, action: Action) -> String {
+        self.keymap.key(action)
+    }
+}

@@ -1,0 +1,96 @@
+//! Going from run to run.
+
+use super::{App, review::Review};
+use crate::{
+    library::{Progress, RunKey},
+    tui::{
+        actions::Action,
+        message::{Effect, Opened, Ticket},
+    },
+};
+
+impl App {
+    pub(super) fn open(&mut self, key: RunKey) {
+        let ticket = self.ticket();
+        self.list.touched = true;
+        self.opening = Some((ticket, key));
+        self.effects
+            .push(Effect::Open(ticket, self.library.run(key).clone()));
+    }
+
+    pub(super) fn open_selected(&mut self) {
+        if let Some(key) = self.list.selected() {
+            self.open(key);
+        }
+    }
+
+    pub(super) fn open_neighbour(&mut self, by: isize) {
+        let index = self.list.cursor.checked_add_signed(by);
+        match index.and_then(|index| self.list.keys.get(index)) {
+            Some(&key) => self.open(key),
+            None if by > 0 => self.warn("This is the last run in the list"),
+            None => self.warn("This is the first run in the list"),
+        }
+    }
+
+    /// Goes on down the list and round to its top; `false` when no run is left.
+    pub(super) fn open_next_unreviewed(&mut self) -> bool {
+        let (before, after) = self
+            .list
+            .keys
+            .split_at((self.list.cursor + 1).min(self.list.keys.len()));
+        let waits = |key: &&RunKey| {
+            let standing = self.library.standing(**key);
+            standing.run.steps > 0
+                && standing.my_label().is_none()
+                && standing.progress() != Progress::Unsure
+        };
+        let next = after.iter().chain(before).find(waits).copied();
+        next.map(|key| self.open(key)).is_some()
+    }
+
+    pub(super) fn opened(&mut self, ticket: Ticket, opened: Result<Box<Opened>, String>) {
+        let Some((_, key)) = self.opening.take_if(|(awaited, _)| *awaited == ticket) else {
+            return;
+        };
+        let Opened {
+            transcript,
+            dossier,
+            evaluation,
+        } = match opened {
+            Ok(opened) => *opened,
+            Err(error) => {
+                self.typed_ahead.clear();
+                return self.warn(error);
+            }
+        };
+        let id = self.library.run(key).id;
+        self.library.set_replays(id, dossier.replays.clone());
+        self.library.set_labels(id, dossier);
+        self.list.select(key);
+        let unfold_all = self.review.as_ref().is_some_and(|review| review.unfold_all);
+        self.review = Some(Review::new(key, transcript, evaluation, unfold_all));
+        self.refresh_marks();
+        let Some(review) = &self.review else { return };
+        let first_call = review
+            .reader
+            .transcript
+            .rows
+            .iter()
+            .position(|row| row.address().is_some());
+        let start = review.marks.boundary.or(first_call).unwrap_or(0);
+        self.go_to_row(start);
+        let warnings = self.library.standing(key).warnings();
+        if let Some(first) = warnings.first().filter(|_| self.notice.is_none()) {
+            self.warn(format!(
+                "{first} ({} shows all)",
+                self.key(Action::Warnings)
+            ));
+        }
+    }
+
+    pub(super) fn close_review(&mut self) {
+        self.review = None;
+        self.refresh_list();
+    }
+}

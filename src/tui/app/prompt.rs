@@ -1,0 +1,226 @@
+//! The one-line prompt at the foot of the screen, and the command palette that rides on it.
+
+use super::{App, input::moved};
+use crate::{
+    library::filter::Filter,
+    trajectory::text::is_unsafe,
+    tui::actions::{ACTIONS, Spec},
+};
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use tui_input::{Input, InputRequest};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Note,
+    Search,
+    Filter,
+    Export,
+    Command,
+}
+
+pub struct Prompt {
+    pub purpose: Purpose,
+    pub input: Input,
+    /// Why the text cannot be used as it stands.
+    pub fault: Option<String>,
+    /// The palette's cursor.
+    pub choice: usize,
+    initial: String,
+}
+
+impl Prompt {
+    pub fn completions(&self) -> Vec<String> {
+        match self.purpose {
+            Purpose::Filter => {
+                Filter::completions(self.input.value().rsplit(' ').next().unwrap_or(""))
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// Extends the last term as far as all its completions agree.
+    fn complete(&mut self) {
+        let completions = self.completions();
+        let Some(first) = completions.first() else {
+            return;
+        };
+        let agree = |&end: &usize| {
+            completions
+                .iter()
+                .all(|other| other.starts_with(&first[..end]))
+        };
+        let shared = &first[..(0..=first.len()).rfind(agree).unwrap_or(0)];
+        let start = self.input.value().rfind(' ').map_or(0, |space| space + 1);
+        let space = if completions.len() == 1 && !shared.ends_with(':') {
+            " "
+        } else {
+            ""
+        };
+        self.input = Input::new(format!("{}{shared}{space}", &self.input.value()[..start]));
+    }
+}
+
+fn edit_request(key: KeyEvent) -> Option<InputRequest> {
+    use InputRequest::*;
+    Some(
+        match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
+            (KeyCode::Backspace, _) | (KeyCode::Char('h'), true) => DeletePrevChar,
+            (KeyCode::Delete, _) => DeleteNextChar,
+            (KeyCode::Left, false) => GoToPrevChar,
+            (KeyCode::Left, true) => GoToPrevWord,
+            (KeyCode::Right, false) => GoToNextChar,
+            (KeyCode::Right, true) => GoToNextWord,
+            (KeyCode::Home, _) | (KeyCode::Char('a'), true) => GoToStart,
+            (KeyCode::End, _) | (KeyCode::Char('e'), true) => GoToEnd,
+            (KeyCode::Char('u'), true) => DeleteLine,
+            (KeyCode::Char('k'), true) => DeleteTillEnd,
+            (KeyCode::Char('w'), true) => DeletePrevWord,
+            (KeyCode::Char(c), false) if !is_unsafe(c) => InsertChar(c),
+            _ => return None,
+        },
+    )
+}
+
+impl App {
+    pub(super) fn ask(&mut self, purpose: Purpose) {
+        let initial = match (purpose, &self.review) {
+            (Purpose::Note, Some(review)) => self.library.standing(review.key).my_note().to_owned(),
+            (Purpose::Filter, _) => {
+                self.close_review();
+                let query = self.list.filter.query();
+                format!("{query}{}", if query.is_empty() { "" } else { " " })
+            }
+            _ => String::new(),
+        };
+        let input = Input::new(initial.clone());
+        self.prompt = Some(Prompt {
+            purpose,
+            input,
+            fault: None,
+            choice: 0,
+            initial,
+        });
+    }
+
+    /// What an empty export prompt stands for.
+    pub fn default_export_path(&self) -> &str {
+        &self.export_path
+    }
+
+    /// The actions that match the palette's text, those matching by name first.
+    pub fn palette(&self) -> Vec<&'static Spec> {
+        let query = self
+            .prompt
+            .as_ref()
+            .map_or("", |prompt| prompt.input.value())
+            .trim()
+            .to_lowercase();
+        let matches = |spec: &&Spec| {
+            let text = format!("{} {}", spec.name, spec.help).to_lowercase();
+            spec.offered_in(self.scope())
+                && query.split_whitespace().all(|word| text.contains(word))
+        };
+        let mut specs: Vec<&Spec> = ACTIONS.iter().filter(matches).collect();
+        specs.sort_by_key(|spec| {
+            (
+                spec.name != query,
+                !spec.name.starts_with(&query),
+                !spec.name.contains(&query),
+            )
+        });
+        specs
+    }
+
+    pub(super) fn paste(&mut self, text: &str) {
+        let Some(prompt) = &mut self.prompt else {
+            return;
+        };
+        let (value, cursor) = (prompt.input.value(), prompt.input.cursor());
+        let pasted = text
+            .trim_end()
+            .chars()
+            .map(|c| if is_unsafe(c) { ' ' } else { c });
+        let before: String = value.chars().take(cursor).chain(pasted).collect();
+        let (after, cursor) = (value.chars().skip(cursor), before.chars().count());
+        prompt.input = Input::new(before.chars().chain(after).collect()).with_cursor(cursor);
+        self.prompt_changed();
+    }
+
+    pub(super) fn prompt_key(&mut self, key: KeyEvent) {
+        let choices = self.palette().len();
+        let Some(prompt) = &mut self.prompt else {
+            return;
+        };
+        match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
+            (KeyCode::Enter, _) => self.submit(),
+            (KeyCode::Esc, _) | (KeyCode::Char('c'), true) => {
+                let before = prompt
+                    .initial
+                    .parse()
+                    .ok()
+                    .filter(|_| prompt.purpose == Purpose::Filter);
+                before
+                    .into_iter()
+                    .for_each(|filter| self.set_filter(filter));
+                self.prompt = None;
+            }
+            (KeyCode::Tab, _) if prompt.purpose == Purpose::Filter => {
+                prompt.complete();
+                self.prompt_changed();
+            }
+            (KeyCode::Down | KeyCode::Tab, _) => prompt.choice = moved(prompt.choice, 1, choices),
+            (KeyCode::Up | KeyCode::BackTab, _) => {
+                prompt.choice = moved(prompt.choice, -1, choices)
+            }
+            _ => {
+                if let Some(request) = edit_request(key) {
+                    prompt.input.handle(request);
+                    self.prompt_changed();
+                }
+            }
+        }
+    }
+
+    /// A filter applies as it is typed, except where a half-typed word would empty the list.
+    fn prompt_changed(&mut self) {
+        let Some(prompt) = &mut self.prompt else {
+            return;
+        };
+        (prompt.choice, prompt.fault) = (0, None);
+        if prompt.purpose == Purpose::Filter
+            && let Ok(filter) = prompt.input.value().parse::<Filter>()
+            && self
+                .library
+                .keys()
+                .any(|key| filter.matches(&self.library.standing(key)))
+        {
+            self.set_filter(filter);
+        }
+    }
+
+    fn submit(&mut self) {
+        let palette = self.palette();
+        let Some(mut prompt) = self.prompt.take() else {
+            return;
+        };
+        let text = prompt.input.value().trim();
+        match prompt.purpose {
+            Purpose::Note => self.set_note(text),
+            Purpose::Search => self.search(prompt.input.value()),
+            Purpose::Export if text.is_empty() => self.export(&self.export_path.clone()),
+            Purpose::Export => self.export(text),
+            Purpose::Filter => match text.parse::<Filter>() {
+                Ok(filter) => self.set_filter(filter),
+                Err(fault) => {
+                    prompt.fault = Some(fault.to_string());
+                    self.prompt = Some(prompt);
+                }
+            },
+            Purpose::Command => match (text.parse(), palette.get(prompt.choice)) {
+                (Ok(address), _) => self.go_to_address(address),
+                (_, Some(spec)) => self.perform(spec.action),
+                (_, None) => self.warn(format!("No command here matches \"{text}\"")),
+            },
+        }
+    }
+}

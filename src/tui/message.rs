@@ -1,0 +1,89 @@
+//! What reaches the interface, and what it asks for in return.
+
+use super::{
+    text::Block,
+    transcript::{Hit, Transcript},
+};
+use crate::{
+    label::Line,
+    library::{Run, RunKey, import::Imported},
+    replay::{self, Report, SandboxKind, Stop},
+    store::{Dossier, Entry, Ledger, Replayed},
+    trajectory::{Evaluation, Trajectory, TrajectoryId},
+};
+use regex::Regex;
+use std::{path::PathBuf, sync::Arc};
+
+/// Tells the answer to the latest request from answers to earlier ones.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Ticket(pub u64);
+
+#[derive(Debug)]
+pub enum Message {
+    Input(crossterm::event::Event),
+    Found(Vec<Arc<Run>>),
+    Settled(Result<Box<Settled>, String>),
+    Opened(Ticket, Result<Box<Opened>, String>),
+    /// The change is on disk, and this is the run's dossier after it.
+    Stored(RunKey, Change, Box<Dossier>),
+    Hits(Ticket, Vec<Hit>),
+    Replay(Ticket, ReplayNews),
+    Highlighted,
+    Done(String),
+    Failed(String),
+}
+
+/// The scan is over and the label files are in.
+#[derive(Debug)]
+pub struct Settled {
+    pub ledger: Ledger,
+    pub imported: Imported,
+    pub problems: Vec<String>,
+    /// The latest first.
+    pub visits: Vec<TrajectoryId>,
+}
+
+#[derive(Debug)]
+pub struct Opened {
+    pub transcript: Arc<Transcript>,
+    pub dossier: Dossier,
+    pub evaluation: Option<Evaluation>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Change {
+    Append(Entry),
+    Undo,
+    /// Nothing is written; the dossier is only read again.
+    Refresh,
+}
+
+#[derive(Debug)]
+pub enum ReplayNews {
+    Planned {
+        sandbox: SandboxKind,
+        calls: usize,
+    },
+    Event(replay::Event),
+    /// With the run's verdicts as now stored.
+    Finished(Box<Report>, Vec<Replayed>),
+    /// Read back from the store.
+    Recalled(Box<Report>),
+    Refused(String),
+    Cancelled,
+}
+
+#[derive(Debug)]
+pub enum Effect {
+    Scan,
+    Open(Ticket, Arc<Run>),
+    /// Performed before the next key is read or the next frame is drawn.
+    Store(RunKey, Arc<Run>, Change),
+    Highlight(Vec<Arc<Block>>),
+    Search(Ticket, Arc<Transcript>, Regex),
+    Replay(Ticket, Arc<Run>, Arc<Trajectory>, Stop),
+    Recall(Ticket, Replayed),
+    CancelReplay(Ticket),
+    Export(PathBuf, Vec<Line>),
+    Copy(String),
+}

@@ -1,0 +1,286 @@
+//! Performs effects: writes to the store at once, and everything slow on tokio's blocking threads.
+
+use super::clipboard::Clipboard;
+use crate::{
+    export::labels::{self, Format},
+    label::Line,
+    library::{self, Run, RunKey, Settings, replaying},
+    replay::{Cancel, Stop},
+    store::{Replayed, Store},
+    trajectory::Trajectory,
+    tui::{
+        message::{Change, Effect, Message, Opened, ReplayNews, Settled, Ticket},
+        text::Block,
+        transcript::Transcript,
+    },
+};
+use anyhow::{Context as _, Result, ensure};
+use std::{
+    collections::HashMap,
+    path::Path,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+};
+use tokio::{sync::mpsc, task::JoinSet};
+
+const QUEUED_MESSAGES: usize = 256;
+
+pub struct Workers {
+    context: Context,
+    store: Store,
+    messages: mpsc::Receiver<Message>,
+    jobs: JoinSet<()>,
+    /// Replays and exports, which must end in order before the program does.
+    awaited: JoinSet<()>,
+    cancels: HashMap<Ticket, Cancel>,
+    /// Counts highlighting requests, so that a superseded one can give up.
+    highlights: Arc<AtomicU64>,
+    clipboard: Clipboard,
+}
+
+#[derive(Clone)]
+struct Context {
+    settings: Arc<Settings>,
+    sender: mpsc::Sender<Message>,
+}
+
+fn described<T>(result: Result<T>) -> Result<T, String> {
+    result.map_err(|error| format!("{error:#}"))
+}
+
+impl Workers {
+    pub fn new(settings: Settings) -> Result<Self> {
+        let (sender, messages) = mpsc::channel(QUEUED_MESSAGES);
+        Ok(Workers {
+            store: Store::open(&settings.db)?,
+            context: Context {
+                settings: Arc::new(settings),
+                sender,
+            },
+            messages,
+            jobs: JoinSet::new(),
+            awaited: JoinSet::new(),
+            cancels: HashMap::new(),
+            highlights: Arc::default(),
+            clipboard: Clipboard::default(),
+        })
+    }
+
+    /// Returns the answer to an effect that is performed at once.
+    pub fn perform(&mut self, effect: Effect) -> Option<Message> {
+        let context = self.context.clone();
+        match effect {
+            Effect::Store(key, run, change) => {
+                return Some(
+                    described(self.store(key, &run, change)).unwrap_or_else(Message::Failed),
+                );
+            }
+            Effect::Copy(text) => {
+                return Some(
+                    described(self.clipboard.copy(&text))
+                        .map_or_else(Message::Failed, Message::Done),
+                );
+            }
+            Effect::CancelReplay(ticket) => {
+                self.cancels.remove(&ticket)?.cancel();
+                return None;
+            }
+            Effect::Scan => self.jobs.spawn_blocking(move || context.scan()),
+            Effect::Open(ticket, run) => {
+                self.jobs.spawn_blocking(move || context.open(ticket, &run))
+            }
+            Effect::Highlight(blocks) => {
+                let requests = self.highlights.clone();
+                let mine = requests.fetch_add(1, Ordering::Relaxed) + 1;
+                let wanted = move || requests.load(Ordering::Relaxed) == mine;
+                self.jobs
+                    .spawn_blocking(move || context.highlight(&blocks, wanted))
+            }
+            Effect::Search(ticket, transcript, pattern) => (self.jobs).spawn_blocking(move || {
+                context.send(Message::Hits(ticket, transcript.search(&pattern)))
+            }),
+            Effect::Recall(ticket, replayed) => self
+                .jobs
+                .spawn_blocking(move || context.recall(ticket, &replayed)),
+            Effect::Replay(ticket, run, trajectory, stop) => {
+                let cancel = self.cancels.entry(ticket).or_default().clone();
+                (self.awaited).spawn_blocking(move || {
+                    context.replay(ticket, &run, &trajectory, stop, &cancel)
+                })
+            }
+            Effect::Export(path, lines) => self
+                .awaited
+                .spawn_blocking(move || context.export(&path, &lines)),
+        };
+        None
+    }
+
+    fn store(&mut self, key: RunKey, run: &Run, change: Change) -> Result<Message> {
+        let reviewer = &self.context.settings.reviewer;
+        match &change {
+            Change::Append(entry) => self
+                .store
+                .append(&run.subject(), reviewer, entry)
+                .context("Not saved")?,
+            Change::Undo => ensure!(
+                self.store.undo(run.id, reviewer).context("Not undone")?,
+                "Nothing to undo"
+            ),
+            Change::Refresh => {}
+        }
+        Ok(Message::Stored(
+            key,
+            change,
+            Box::new(self.store.dossier(run.id)?),
+        ))
+    }
+
+    /// Fails if a worker panicked, since the terminal has then been given back.
+    pub async fn next(&mut self) -> Result<Message> {
+        loop {
+            tokio::select! {
+                Some(message) = self.messages.recv() => return Ok(message),
+                Some(ended) = self.jobs.join_next() => ended?,
+                Some(ended) = self.awaited.join_next() => ended?,
+            }
+        }
+    }
+
+    pub fn ready(&mut self) -> Option<Message> {
+        self.messages.try_recv().ok()
+    }
+
+    /// The next message, or `None` once no work is left.
+    #[cfg(test)]
+    pub async fn next_until_idle(&mut self) -> Option<Message> {
+        while !(self.jobs.is_empty() && self.awaited.is_empty()) {
+            tokio::select! {
+                message = self.messages.recv() => return message,
+                Some(ended) = self.jobs.join_next() => ended.unwrap(),
+                Some(ended) = self.awaited.join_next() => ended.unwrap(),
+            }
+        }
+        self.ready()
+    }
+
+    pub async fn shut_down(mut self) {
+        self.messages.close();
+        self.cancels.values().for_each(Cancel::cancel);
+        while self.awaited.join_next().await.is_some() {}
+    }
+}
+
+impl Context {
+    fn send(&self, message: Message) {
+        // This fails only when the interface has closed, and then nobody needs the answer.
+        _ = self.sender.blocking_send(message);
+    }
+
+    fn scan(&self) {
+        let mut runs = Vec::new();
+        let found = library::scan(&self.settings.paths, |batch| {
+            runs.extend(batch.iter().cloned());
+            self.send(Message::Found(batch));
+        });
+        let settle = || {
+            let mut store = Store::open(&self.settings.db)?;
+            let (ledger, imported) = library::settle(&self.settings, &mut store, &runs, &found)?;
+            let visits = store.visits(&self.settings.reviewer)?;
+            Ok(Box::new(Settled {
+                ledger,
+                imported,
+                problems: found.problems.clone(),
+                visits,
+            }))
+        };
+        self.send(Message::Settled(described(settle())));
+    }
+
+    fn open(&self, ticket: Ticket, run: &Run) {
+        let asked_at = jiff::Timestamp::now();
+        let open = || {
+            let store = Store::open(&self.settings.db)?;
+            let opened = Opened {
+                transcript: Arc::new(Transcript::new(Arc::new(run.load()?))),
+                dossier: replaying::current_dossier(run, &store, &self.settings)?,
+                evaluation: run.source.evaluation(),
+            };
+            Ok((store, opened))
+        };
+        match described(open()) {
+            Ok((mut store, opened)) => {
+                self.send(Message::Opened(ticket, Ok(Box::new(opened))));
+                // Reading must work with a store that cannot be written, so this may fail quietly.
+                _ = store.record_visit(&self.settings.reviewer, run.id, asked_at);
+            }
+            Err(error) => self.send(Message::Opened(ticket, Err(error))),
+        }
+    }
+
+    /// The blocks come nearest first, so only the first few can be on screen.
+    fn highlight(&self, blocks: &[Arc<Block>], wanted: impl Fn() -> bool) {
+        for (index, block) in blocks.iter().enumerate().take_while(|_| wanted()) {
+            block.highlight();
+            if index == 0 {
+                self.send(Message::Highlighted);
+            }
+        }
+    }
+
+    fn replay(
+        &self,
+        ticket: Ticket,
+        run: &Run,
+        trajectory: &Trajectory,
+        stop: Stop,
+        cancel: &Cancel,
+    ) {
+        let tell = |news| self.send(Message::Replay(ticket, news));
+        let replay = || {
+            let plan = replaying::plan(run, trajectory, stop, &self.settings)?;
+            tell(ReplayNews::Planned {
+                sandbox: plan.sandbox(),
+                calls: plan.call_count(),
+            });
+            let on_event = |event| tell(ReplayNews::Event(event));
+            let Some(report) =
+                replaying::run_and_store(run, stop, &plan, &self.settings, &on_event, cancel)?
+            else {
+                return Ok(ReplayNews::Cancelled);
+            };
+            let dossier =
+                replaying::current_dossier(run, &Store::open(&self.settings.db)?, &self.settings)?;
+            Ok(ReplayNews::Finished(Box::new(report), dossier.replays))
+        };
+        tell(described(replay()).unwrap_or_else(ReplayNews::Refused));
+    }
+
+    fn recall(&self, ticket: Ticket, replayed: &Replayed) {
+        let report = || {
+            let report = Store::open(&self.settings.db)?.report(replayed)?;
+            report.context("Its verdict came in a label file, without the evaluator's output.")
+        };
+        let news = described(report())
+            .map_or_else(ReplayNews::Refused, |r| ReplayNews::Recalled(Box::new(r)));
+        self.send(Message::Replay(ticket, news));
+    }
+
+    fn export(&self, path: &Path, lines: &[Line]) {
+        let export = || {
+            labels::save(
+                path,
+                &labels::render(lines, Format::for_file(path))?,
+                &self.settings.db,
+            )?;
+            let plural = if lines.len() == 1 { "" } else { "s" };
+            Ok(format!(
+                "Exported {} label{plural} to {}",
+                lines.len(),
+                path.display()
+            ))
+        };
+        self.send(described(export()).map_or_else(Message::Failed, Message::Done));
+    }
+}
