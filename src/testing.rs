@@ -51,3 +51,17 @@ pub fn shell_run(commands: &[&str]) -> Trajectory {
         ..Trajectory::default()
     }
 }
+
+/// Checks a generated page of the docs, or rewrites it when `UPDATE_DOCS` is set.
+#[track_caller]
+pub fn assert_document(name: &str, expected: &str) {
+    let path = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join(name);
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        fs::write(&path, expected).unwrap();
+    }
+    let written = fs::read_to_string(path).unwrap_or_default();
+    assert!(
+        written == expected,
+        "{name} is out of date: run `UPDATE_DOCS=1 cargo test`"
+    );
+}
