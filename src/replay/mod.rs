@@ -14,6 +14,8 @@ mod script;
 mod shell;
 mod task;
 mod terminal;
+#[cfg(all(test, target_os = "linux"))]
+mod tests;
 
 pub use monitor::{Cancel, Event, Stage};
 pub use plan::{Plan, Report};

@@ -54,7 +54,9 @@ impl Drop for Process {
     }
 }
 
-/// What a stream has produced so far, up to a limit. It is drained to its end regardless.
+/// What a stream has produced so far, up to a limit.
+///
+/// Once this is dropped, the stream is still drained, but nothing more is kept or logged.
 pub struct Capture {
     bytes: Arc<Mutex<Vec<u8>>>,
     reader: JoinHandle<()>,
@@ -63,12 +65,15 @@ pub struct Capture {
 impl Capture {
     pub fn start(stream: impl Read + Send + 'static, log: Option<Log>) -> io::Result<Self> {
         let bytes = Arc::<Mutex<Vec<u8>>>::default();
-        let shared = Arc::clone(&bytes);
+        let shared = Arc::downgrade(&bytes);
         let reader = read_in_background(stream, move |chunk| {
+            let Some(bytes) = shared.upgrade() else {
+                return;
+            };
             if let Some(log) = &log {
                 log.write(chunk);
             }
-            let mut bytes = shared.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut bytes = bytes.lock().unwrap_or_else(PoisonError::into_inner);
             let room = KEPT_BYTES - bytes.len();
             bytes.extend(&chunk[..chunk.len().min(room)]);
         })?;

@@ -214,11 +214,11 @@ impl Reader {
             Ok(paths) => paths.iter().map(|p| words::expand(p, variables)).collect(),
             Err(_) => words::split(rest, variables),
         }?;
-        let [patterns @ .., _, written] = paths.as_slice() else {
+        let Some((written, patterns @ [_, ..])) = paths.split_last() else {
             bail!("it needs a source and a destination");
         };
         let mut names = Vec::new();
-        for pattern in &paths[..=patterns.len()] {
+        for pattern in patterns {
             names.extend(self.matches(pattern)?);
         }
         let mut destination = self.absolute(written);
@@ -289,7 +289,7 @@ fn without_dots(path: &Path) -> PathBuf {
     for component in path.components() {
         match component {
             Component::Normal(name) => plain.push(name),
-            Component::ParentDir => drop(plain.pop()),
+            Component::ParentDir => _ = plain.pop(),
             _ => {}
         }
     }

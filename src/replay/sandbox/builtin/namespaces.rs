@@ -121,7 +121,7 @@ impl Namespaces {
 
 /// Standard error gets the first process's id, or zero, and then the name of any step that failed.
 fn become_init(uid_map: &str, gid_map: &str, steps: &[root::Step]) -> io::Result<()> {
-    let report = |bytes: &[u8]| drop(rustix::io::write(standard_stream(2), bytes));
+    let report = |bytes: &[u8]| _ = rustix::io::write(standard_stream(2), bytes);
     let unshared = leave_host_identity().and_then(|()| unshare(uid_map, gid_map));
     unshared.inspect_err(|_| report(b"\0\0\0\0creating namespaces"))?;
 
