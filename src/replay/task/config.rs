@@ -58,7 +58,8 @@ pub struct Environment {
 #[serde(rename_all = "kebab-case")]
 enum Network {
     Public,
-    NoNetwork,
+    #[serde(rename = "no-network")]
+    Offline,
     Allowlist,
 }
 
@@ -94,12 +95,12 @@ impl Config {
     }
 
     pub fn is_offline(&self) -> bool {
-        self.network(self.agent.network_mode) == Network::NoNetwork
+        self.network(self.agent.network_mode) == Network::Offline
     }
 
     fn network(&self, of_phase: Option<Network>) -> Network {
         let fallback = match self.environment.allow_internet {
-            Some(false) => Network::NoNetwork,
+            Some(false) => Network::Offline,
             _ => Network::Public,
         };
         let stated = of_phase.or(self.environment.network_mode);

@@ -24,7 +24,7 @@ fn a_task_with_only_an_image_has_its_files_in_the_working_directory() {
         return;
     }
     let config = "[environment]\ndocker_image = 'debian:bookworm-slim'\nworkdir = '/srv/job'
-        cpus = 1\nmemory = '1G'\nallow_internet = false";
+        cpus = 1\nmemory = '1G'\nnetwork_mode = 'no-network'";
     let check = "grep given /srv/job/input; [ ! -e /sys/class/net/eth0 ]";
     let task = Fixture::new(SandboxChoice::Auto, check)
         .file("task.toml", config)
