@@ -44,3 +44,38 @@ fn harbors_own_files_open_as_one_row_a_run() {
         .collect();
     assert_eq!(calls, [7, 7, 3, 3]);
 }
+
+#[test]
+#[ignore = "needs the corpus"]
+fn the_whole_corpus_opens_as_one_library() {
+    let home = Home::new();
+    let mut total = 0;
+    for (folder, runs, calls) in [
+        ("atif-golden", 6, 24),
+        ("atif-loose", 1, 5),
+        ("claude-code", 15, 8),
+        ("codex", 3, 10),
+        ("harbor-claude-code", 2, 125),
+        ("inspect", 101, 0),
+        ("mini-swe-agent", 7, 144),
+        ("openai-chat", 1, 12),
+        ("openhands", 1, 4),
+        ("swe-agent", 4, 33),
+        ("tb21", 445, 23743),
+        ("tb21-labels", 0, 0),
+        ("terminus-2", 2, 51),
+    ] {
+        let rows = home.rows(&format!("list {}/{folder}", corpus()));
+        assert_eq!(
+            (rows.len(), sum(&rows, "tool_calls")),
+            (runs, calls),
+            "{folder}"
+        );
+        total += runs;
+    }
+    let rows = home.rows(&format!("list {}", corpus()));
+    let names: std::collections::HashSet<_> = rows.iter().map(|row| &row["case_id"]).collect();
+    assert_eq!((rows.len(), names.len()), (total, total));
+    // An unreadable run has no steps, and its reason among its warnings.
+    assert_eq!(count(&rows, |row| row["steps"] == 0), 0);
+}

@@ -4,12 +4,12 @@
 //! without being built, which matters for token ids and logprobs.
 
 use super::{
-    Recording, file, json,
-    recorded::{Recorded, RecordedCall, RecordedResult, RecordedStep},
-    terminus::ReplyFormat,
+    file, json,
+    recorded::{Recorded, RecordedCall, RecordedResult, RecordedStep, Transcribed},
+    reply::ReplyFormat,
 };
 use crate::trajectory::{Reward, RunInfo, Speaker, Subagent, Usage};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 use std::{
@@ -69,31 +69,25 @@ struct Call {
 
 /// Whether a file, perhaps a broken one, is meant to be ATIF.
 pub fn resembles(bytes: &[u8]) -> bool {
-    let has = |word: &str| memchr::memmem::find(bytes, word.as_bytes()).is_some();
-    has("\"steps\"")
-        && (has("\"step_id\"") || has("\"ATIF-") || has("\"source\"") && has("\"message\""))
+    let has = |word| json::mentions(bytes, word);
+    has("steps")
+        && (has("step_id")
+            || memchr::memmem::find(bytes, b"\"ATIF-").is_some()
+            || has("source") && has("message"))
 }
 
 /// Whether this is a continuation or summarisation file, which is read as a part of its main file.
 pub fn is_companion(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     [".cont-", ".summarization-"].iter().any(|marker| {
-        let main = |(stem, _)| path.with_file_name(format!("{stem}.json"));
+        let main = |(stem, _)| file::stored(&path.with_file_name(format!("{stem}.json")));
         name.rsplit_once(marker)
-            .is_some_and(|parts| main(parts).is_file())
+            .is_some_and(|parts| main(parts).is_some())
     })
 }
 
 /// `None` for JSON of another kind.
-pub fn read(bytes: &[u8], path: &Path) -> Result<Option<Recording>> {
-    let (info, recorded) = transcribe(bytes, path)?;
-    Ok(recorded.map(|recorded| Recording {
-        info,
-        trajectory: recorded.assemble(),
-    }))
-}
-
-pub fn transcribe(bytes: &[u8], path: &Path) -> Result<(RunInfo, Option<Recorded>)> {
+pub fn transcribe(bytes: &[u8], path: &Path) -> Result<Option<Transcribed>> {
     let mut outer: Document = json::parse(bytes).map_err(json::explain)?;
     let reward = json::number(&outer.reward).or(json::number(&outer.reward["reward"]));
     let info = RunInfo {
@@ -110,7 +104,10 @@ pub fn transcribe(bytes: &[u8], path: &Path) -> Result<(RunInfo, Option<Recorded
     };
     let recorded = document.steps.is_some().then(|| reader.run(document, 0));
     let warnings = reader.warnings;
-    Ok((info, recorded.map(|run| Recorded { warnings, ..run })))
+    Ok(recorded.map(|run| Transcribed {
+        info,
+        run: Recorded { warnings, ..run },
+    }))
 }
 
 /// Follows references between a run's files, opening each at most once.
@@ -127,8 +124,10 @@ impl Reader<'_> {
             agent: json::string(&agent["name"]).or(json::string(agent)),
             model: json::string(&agent["model_name"]).or(json::string(&agent["model"])),
             reply_format: match (agent["extra"]["parser"].as_str(), agent["name"].as_str()) {
-                (Some("xml"), _) => Some(ReplyFormat::Xml),
-                (Some("json"), _) | (_, Some("terminus-2")) => Some(ReplyFormat::Json),
+                (Some("xml"), _) => Some(ReplyFormat::TerminusXml),
+                (Some("json"), _) | (_, Some("terminus-2")) => Some(ReplyFormat::TerminusJson),
+                (_, Some("mini-swe-agent")) => Some(ReplyFormat::Fenced),
+                (_, Some("openhands")) => Some(ReplyFormat::FunctionTags),
                 _ => None,
             },
             ..Recorded::default()
@@ -176,6 +175,7 @@ impl Reader<'_> {
         results.retain(|result| result.is_string() || !result["content"].is_null());
         RecordedStep {
             number: json::number(&step.step_id).map(|number| number as u32),
+            heading: None,
             speaker: match step.source.as_str() {
                 Some("user" | "human") => Speaker::User,
                 Some("system" | "tool" | "environment") => Speaker::System,
@@ -225,11 +225,7 @@ impl Reader<'_> {
 
     fn try_open(&mut self, reference: &str) -> Result<Document> {
         // People who gather runs in one folder put the run's name before each of its files.
-        let name = self
-            .main
-            .file_name()
-            .context("no file name")?
-            .to_string_lossy();
+        let name = file::plain_name(self.main);
         let prefix = name.strip_suffix("trajectory.json").unwrap_or("");
         let path = file::referenced(self.main, &format!("{prefix}{reference}"))
             .or_else(|_| file::referenced(self.main, reference))?;
@@ -250,6 +246,7 @@ fn call(call: Call) -> RecordedCall {
 fn result(mut result: Value) -> RecordedResult {
     RecordedResult {
         call_id: json::string(&result["source_call_id"]),
+        exit_code: None,
         failed: result["extra"]["tool_result_is_error"] == true,
         content: json::content(match result.get_mut("content") {
             Some(content) => content.take(),

@@ -1,6 +1,10 @@
 //! Harbor's trial folders. A trial is a row whatever is missing from it.
 
-use super::{Recording, atif, ctrf, file, json, recorded::Recorded};
+use super::{
+    Recording, atif, claude_code, content, ctrf, file,
+    json::{self, CutShort},
+    recorded::Recorded,
+};
 use crate::trajectory::{Evaluation, Reward, RunInfo, TaskRef};
 use anyhow::{Context, Result};
 use serde::Deserialize;
@@ -8,6 +12,8 @@ use serde_json::Value;
 use std::path::{Path, PathBuf};
 
 const TRAJECTORY_FILES: [&str; 2] = ["agent/trajectory.json", "artifacts/trajectory.json"];
+/// Codex files its logs under the year, the month and the day.
+const DEEPEST_SESSION_LOG: usize = 4;
 
 #[derive(Deserialize, Default)]
 #[serde(default)]
@@ -27,7 +33,7 @@ pub fn is_trial(folder: &Path) -> bool {
         let result = read_json::<TrialResult>(&folder.join(name));
         result.is_ok_and(|result| result.is_some_and(|result| result.trial_name.is_string()))
     };
-    folder.join(TRAJECTORY_FILES[0]).exists()
+    file::stored(&folder.join(TRAJECTORY_FILES[0])).is_some()
         || names_a_trial("result.json")
         || names_a_trial("config.json")
 }
@@ -57,19 +63,41 @@ pub fn read(folder: &Path) -> Recording {
         ..TrialResult::default()
     });
     let (mut info, mut run) = (result.info(), Recorded::default());
-    let files = trajectory_files(folder, &result);
-    if files.is_empty() {
-        warnings.push("the trial has no trajectory".to_owned());
-    }
-    for path in files {
-        match read_trajectory(&path).with_context(|| path.display().to_string()) {
-            Ok(part) if run.segments.is_empty() => run = part,
-            Ok(part) => run.append(part),
-            Err(error) => {
-                warnings.push(format!("{error:#}"));
-                info.unreadable = true;
+    let mut unreadable = |path: &Path, error: anyhow::Error| {
+        warnings.push(format!("{}: {error:#}", path.display()));
+        info.unreadable = true;
+        info.cut_short |= error.is::<CutShort>();
+    };
+    for (stage, files) in trajectory_files(folder, &result) {
+        let mut parts = Vec::new();
+        for path in files {
+            match read_trajectory(&path) {
+                Ok(part) => parts.extend(part),
+                Err(error) => unreadable(&path, error),
             }
         }
+        // Session logs have random names.
+        parts.sort_by_key(|part| {
+            part.segments
+                .iter()
+                .flatten()
+                .find_map(|step| step.timestamp)
+        });
+        let mut steps = parts
+            .iter_mut()
+            .flat_map(|part| &mut part.segments)
+            .flatten();
+        if stage != folder
+            && let Some(first) = steps.find(|step| !step.copied)
+        {
+            first.heading = stage
+                .file_name()
+                .map(|name| name.to_string_lossy().into_owned());
+        }
+        parts.into_iter().for_each(|part| run.append(part));
+    }
+    if run.segments.is_empty() && !info.unreadable {
+        warnings.push("the trial has no trajectory".to_owned());
     }
     run.warnings.extend(warnings);
     Recording {
@@ -78,9 +106,31 @@ pub fn read(folder: &Path) -> Recording {
     }
 }
 
-fn read_trajectory(path: &Path) -> Result<Recorded> {
-    let (_, recorded) = atif::transcribe(&file::read(path)?, path)?;
-    recorded.context("not a trajectory: an ATIF file has a list named \"steps\"")
+/// `None` for a native log that holds no run, or none yet.
+fn read_trajectory(path: &Path) -> Result<Option<Recorded>> {
+    let is_atif = file::plain_name(path) == "trajectory.json";
+    let as_atif = is_atif.then(|| atif::transcribe(&file::read(path)?, path));
+    let as_atif = match as_atif {
+        Some(Ok(Some(transcribed))) => return Ok(Some(transcribed.run)),
+        Some(Err(error)) if error.is::<CutShort>() => return Err(error),
+        other => other,
+    };
+    let mut first = None;
+    let take = &mut |_, run| first = Some(run);
+    let expected = super::name_suggests_a_run(path);
+    content::read(
+        path,
+        &mut content::Sink {
+            expected,
+            only: Some(0),
+            take,
+        },
+    )?;
+    match (first, as_atif) {
+        (Some(transcribed), _) => Ok(Some(transcribed?.run)),
+        (None, Some(as_atif)) => as_atif.and(Err(anyhow::anyhow!(content::UNKNOWN_FORMAT))),
+        (None, None) => Ok(None),
+    }
 }
 
 /// The trial's own folder or, in a multi-step trial, each step's, in the order that they ran.
@@ -102,18 +152,63 @@ fn stages(folder: &Path, result: &TrialResult) -> Vec<PathBuf> {
     steps
 }
 
-fn trajectory_files(folder: &Path, result: &TrialResult) -> Vec<PathBuf> {
-    let in_stage = |stage: PathBuf| {
-        let mut places = TRAJECTORY_FILES.iter().map(|name| stage.join(name));
-        places.find(|path| path.exists())
+/// Each stage that has steps, with the files that hold them.
+fn trajectory_files(folder: &Path, result: &TrialResult) -> Vec<(PathBuf, Vec<PathBuf>)> {
+    let converted = |stage: &Path| {
+        let mut places = TRAJECTORY_FILES.iter();
+        places.find_map(|name| file::stored(&stage.join(name)))
     };
-    match in_stage(folder.to_owned()) {
-        Some(only) => vec![only],
-        None => stages(folder, result)
-            .into_iter()
-            .filter_map(in_stage)
-            .collect(),
+    if let Some(only) = converted(folder) {
+        return vec![(folder.to_owned(), vec![only])];
     }
+    let with_files = |stage: PathBuf| {
+        let files = converted(&stage).map_or_else(|| native_logs(&stage), |only| vec![only]);
+        (stage, files)
+    };
+    stages(folder, result).into_iter().map(with_files).collect()
+}
+
+/// The fullest record that the agent itself left.
+fn native_logs(stage: &Path) -> Vec<PathBuf> {
+    let agent = stage.join("agent");
+    let sessions = session_logs(&agent.join("sessions"), DEEPEST_SESSION_LOG);
+    if !sessions.is_empty() {
+        return sessions;
+    }
+    let entries = file::entries(&agent);
+    let is_run = |path: &&PathBuf| super::name_suggests_a_run(path) && super::may_be_a_run(path);
+    let is_stream = |path: &&PathBuf| file::plain_name(path) == super::CLAUDE_STREAM;
+    let best = entries
+        .iter()
+        .find(is_run)
+        .or(entries.iter().find(is_stream));
+    best.into_iter().cloned().collect()
+}
+
+fn session_logs(folder: &Path, depth: usize) -> Vec<PathBuf> {
+    let logs = file::entries(folder).into_iter().flat_map(|path| {
+        let name = file::plain_name(&path);
+        if name.ends_with(".jsonl")
+            && name != "history.jsonl"
+            && !claude_code::is_named_as_subagent(&path)
+        {
+            vec![path]
+        } else if depth > 0 && !path.is_symlink() {
+            session_logs(&path, depth - 1)
+        } else {
+            Vec::new()
+        }
+    });
+    logs.collect()
+}
+
+/// The files with the trial's steps, other than a plain `agent/trajectory.json`.
+pub fn other_files(folder: &Path) -> Vec<PathBuf> {
+    if folder.join(TRAJECTORY_FILES[0]).exists() {
+        return Vec::new();
+    }
+    let stages = trajectory_files(folder, &TrialResult::default());
+    stages.into_iter().flat_map(|(_, files)| files).collect()
 }
 
 impl TrialResult {
@@ -136,6 +231,7 @@ impl TrialResult {
             model: first([&agent["model_info"]["name"], &config["agent"]["model_name"]]),
             reward: self.reward(),
             unreadable: false,
+            cut_short: false,
             exception: exception["exception_type"].as_str().map(|kind| {
                 match exception["exception_message"].as_str() {
                     Some(message) if !message.is_empty() => format!("{kind}: {message}"),

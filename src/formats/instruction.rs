@@ -3,11 +3,15 @@
 use crate::trajectory::{Speaker, Step};
 
 /// What each harness writes just before and just after the instruction.
-const FRAMES: [(&str, &str); 5] = [
+const FRAMES: [(&str, &str); 6] = [
     ("Task Description:\n", "\nCurrent terminal state:"),
     (
         "Please solve this issue: ",
         "\nYou can execute bash commands",
+    ),
+    (
+        "<pr_description>\nConsider the following PR description:\n",
+        "</pr_description>",
     ),
     ("<pr_description>\n", "</pr_description>"),
     ("\nISSUE:\n", "\nINSTRUCTIONS:"),

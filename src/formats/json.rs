@@ -51,12 +51,57 @@ fn mend(text: &str) -> Option<Vec<u8>> {
 
 /// Says what is wrong with a JSON file and what to do about it.
 pub fn explain(error: serde_json::Error) -> anyhow::Error {
-    let cure = if error.is_eof() {
-        "the file is cut short; copy it again, or wait until it is written"
+    let problem = error.to_string();
+    if error.is_eof() {
+        CutShort(problem).into()
+    } else if problem.starts_with("recursion limit") {
+        let (line, column) = (error.line(), error.column());
+        anyhow::anyhow!(
+            "nested deeper than the limit of 127 levels at line {line} column {column}: flatten the value there"
+        )
     } else {
-        "mend the file there"
-    };
-    anyhow::anyhow!("{error}: {cure}")
+        anyhow::anyhow!("{problem}: mend the file there")
+    }
+}
+
+/// The file ends early, as one does while it is being written.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}: the file is cut short; copy it again, or wait until it is written")]
+pub struct CutShort(pub String);
+
+/// Whether the word is a whole key or string somewhere in the text, found without parsing it.
+pub fn mentions(bytes: &[u8], word: &str) -> bool {
+    memchr::memmem::find(bytes, format!("\"{word}\"").as_bytes()).is_some()
+}
+
+/// Moves out the first of these fields that has a value.
+pub fn take(object: &mut Value, keys: &[&str]) -> Value {
+    let key = keys.iter().find(|key| !object[key].is_null());
+    key.and_then(|key| object.get_mut(key))
+        .map(Value::take)
+        .unwrap_or_default()
+}
+
+pub fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// A list's items; a value on its own counts as a list of one.
+pub fn into_items(value: Value) -> Vec<Value> {
+    match value {
+        Value::Array(items) => items,
+        Value::Null => Vec::new(),
+        single => vec![single],
+    }
+}
+
+pub fn first_string(object: &Value, keys: &[&str]) -> Option<String> {
+    keys.iter().find_map(|key| string(&object[key]))
+}
+
+/// An identifier, which some writers make a number.
+pub fn id(value: &Value) -> Option<String> {
+    string(value).or_else(|| value.as_number().map(ToString::to_string))
 }
 
 pub fn string(value: &Value) -> Option<String> {
@@ -77,6 +122,10 @@ pub fn number(value: &Value) -> Option<f64> {
 pub fn timestamp(value: &Value) -> Option<jiff::Timestamp> {
     let text = value.as_str()?;
     (text.parse().or_else(|_| format!("{text}Z").parse())).ok()
+}
+
+pub fn unix_time(seconds: &Value) -> Option<jiff::Timestamp> {
+    jiff::Timestamp::from_microsecond((seconds.as_f64()? * 1e6) as i64).ok()
 }
 
 /// The text of a message or result: a string, or a list of parts with placeholders for media.

@@ -1,11 +1,18 @@
 //! Steps as a file records them, and their assembly into a trajectory.
 
-use super::{instruction, output, terminus, tools};
+use super::{instruction, output, reply::ReplyFormat, terminus, tools};
 use crate::trajectory::{
-    Call, Output, Speaker, Step, StepId, Subagent, Trajectory, TrajectoryId, Usage,
+    Call, Output, RunInfo, Speaker, Step, StepId, Subagent, Trajectory, TrajectoryId, Usage,
 };
 use serde_json::Value;
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
+
+/// What a reader makes of one run.
+#[derive(Debug, Default)]
+pub struct Transcribed {
+    pub info: RunInfo,
+    pub run: Recorded,
+}
 
 #[derive(Debug, Default)]
 pub struct Recorded {
@@ -16,12 +23,13 @@ pub struct Recorded {
     pub usage: Usage,
     pub warnings: Vec<String>,
     /// The calls are still inside the model's replies, in this form.
-    pub reply_format: Option<terminus::ReplyFormat>,
+    pub reply_format: Option<ReplyFormat>,
 }
 
 #[derive(Debug, Default)]
 pub struct RecordedStep {
     pub number: Option<u32>,
+    pub heading: Option<String>,
     pub speaker: Speaker,
     pub message: String,
     pub reasoning: String,
@@ -45,21 +53,19 @@ pub struct RecordedResult {
     pub call_id: Option<String>,
     pub content: String,
     pub failed: bool,
+    pub exit_code: Option<i64>,
 }
 
 impl Recorded {
     /// Adds the next step of a multi-step trial.
     pub fn append(&mut self, next: Recorded) {
-        fn sum<T: std::iter::Sum>(a: Option<T>, b: Option<T>) -> Option<T> {
-            (a.is_some() || b.is_some()).then(|| a.into_iter().chain(b).sum())
+        if self.segments.is_empty() {
+            *self = next;
+            return;
         }
         self.segments.extend(next.segments);
         self.warnings.extend(next.warnings);
-        self.usage = Usage {
-            input_tokens: sum(self.usage.input_tokens, next.usage.input_tokens),
-            output_tokens: sum(self.usage.output_tokens, next.usage.output_tokens),
-            cost_usd: sum(self.usage.cost_usd, next.usage.cost_usd),
-        };
+        self.usage = self.usage.plus(next.usage);
     }
 
     pub fn assemble(mut self) -> Trajectory {
@@ -148,7 +154,7 @@ fn feed_json(hash: &mut Xxh3, value: &Value) {
 }
 
 impl RecordedStep {
-    fn interpret(mut self, id: StepId, reply_format: Option<terminus::ReplyFormat>) -> Step {
+    fn interpret(mut self, id: StepId, reply_format: Option<ReplyFormat>) -> Step {
         let by_agent = self.speaker == Speaker::Agent;
         let parse_error = by_agent && terminus::reports_parse_error(&self.results);
         if parse_error {
@@ -170,8 +176,7 @@ impl RecordedStep {
             .collect();
         let mut shared_outputs: Vec<Output> = Vec::new();
         for (result, owner) in self.results.into_iter().zip(owners) {
-            let mut output = output::unwrap(result.content);
-            output.failed |= result.failed;
+            let output = output::interpret(result, owner.map(|owner| &calls[owner].action));
             match owner {
                 Some(owner) => calls[owner].output = Some(output),
                 None => shared_outputs.push(output),
@@ -179,6 +184,7 @@ impl RecordedStep {
         }
         Step {
             id,
+            heading: self.heading,
             speaker: self.speaker,
             message: self.message,
             reasoning: self.reasoning,

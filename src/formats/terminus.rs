@@ -1,33 +1,16 @@
 //! Terminus-2's replies, for runs recorded with `raw_content`, whose calls are still inside them.
 
-use super::recorded::{RecordedCall, RecordedResult};
+use super::{
+    recorded::{RecordedCall, RecordedResult},
+    reply::Reply,
+};
 use regex::Regex;
 use serde_json::{Value, json};
 use std::sync::LazyLock;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum ReplyFormat {
-    Json,
-    Xml,
-}
-
-pub struct Reply {
-    pub words: String,
-    pub calls: Vec<RecordedCall>,
-}
-
 pub fn reports_parse_error(results: &[RecordedResult]) -> bool {
     let first = results.first();
     first.is_some_and(|result| (result.content).starts_with("Previous response had parsing errors"))
-}
-
-impl ReplyFormat {
-    pub fn parse(self, message: &str) -> Option<Reply> {
-        match self {
-            ReplyFormat::Json => parse_json(message),
-            ReplyFormat::Xml => parse_xml(message),
-        }
-    }
 }
 
 /// The same words and calls that Terminus-2 records when it does the parsing itself.
@@ -45,7 +28,7 @@ fn reply(analysis: &str, plan: &str, commands: Vec<Value>, complete: bool) -> Re
     }
 }
 
-fn parse_json(message: &str) -> Option<Reply> {
+pub fn parse_json(message: &str) -> Option<Reply> {
     static SHALLOW_OBJECT: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\{[^{}]*(?:\{[^{}]*\}[^{}]*)*\}").expect("a valid pattern"));
     let with_missing_braces = || {
@@ -96,7 +79,7 @@ fn from_object(object: Value) -> Option<Reply> {
     ))
 }
 
-fn parse_xml(message: &str) -> Option<Reply> {
+pub fn parse_xml(message: &str) -> Option<Reply> {
     static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
         [
             r"(?s)<keystrokes([^>]*)>(.*?)</keystrokes>",

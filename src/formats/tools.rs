@@ -1,6 +1,6 @@
 //! Each agent's tool names and arguments, mapped to actions.
 
-use super::json;
+use super::{json, shell_tools};
 use crate::trajectory::{Action, Replacement, ShellCommand};
 use serde_json::Value;
 use std::time::Duration;
@@ -12,18 +12,28 @@ pub fn action(tool: &str, arguments: &Value) -> Action {
     known_action(tool, arguments).unwrap_or(Action::Unknown)
 }
 
-fn known_action(tool: &str, arguments: &Value) -> Option<Action> {
+pub fn known_action(tool: &str, arguments: &Value) -> Option<Action> {
     let text = |names: &[&str]| first_text(arguments, names);
     Some(match tool.to_ascii_lowercase().as_str() {
-        "bash_command" => {
+        "bash_command" if arguments["keystrokes"].is_string() => {
             let seconds = json::number(&arguments["duration"]).unwrap_or(1.0);
             Action::Keys {
                 keys: text(&["keystrokes"])?,
                 duration: Duration::from_secs_f64(seconds.clamp(0.0, LONGEST_KEY_WAIT)),
             }
         }
-        "bash" | "shell" | "shell_command" | "exec_command" | "execute_bash"
-        | "run_shell_command" | "swe_agent_action" => shell(tool, arguments)?,
+        // Typed into a program that is already running, so not a command.
+        "execute_bash" | "terminal"
+            if arguments["is_input"] == true || arguments["is_input"] == "true" =>
+        {
+            return None;
+        }
+        "write_stdin" if text(&["chars"]).unwrap_or_default().is_empty() => Action::Read {
+            target: format!("session {}", json::id(&arguments["session_id"])?),
+        },
+        "bash" | "bash_command" | "local_shell" | "container.exec" | "terminal" | "shell"
+        | "shell_command" | "exec_command" | "execute_bash" | "run_shell_command"
+        | "swe_agent_action" => shell(tool, arguments)?,
         "write" | "write_file" => Action::Write {
             path: text(PATH)?,
             content: text(&["content"])?,
@@ -38,7 +48,7 @@ fn known_action(tool: &str, arguments: &Value) -> Option<Action> {
                 .map(replacement)
                 .collect::<Option<_>>()?,
         },
-        "str_replace_editor" | "str_replace_based_edit_tool" => {
+        "str_replace_editor" | "str_replace_based_edit_tool" | "text_editor" | "file_editor" => {
             match arguments["command"].as_str()? {
                 "view" => known_action("read", arguments)?,
                 "str_replace" => known_action("edit", arguments)?,
@@ -94,11 +104,23 @@ fn shell(tool: &str, arguments: &Value) -> Option<Action> {
     if command.trim() == "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT" {
         return Some(Action::Done);
     }
-    let units_a_second = if tool == "execute_bash" { 1.0 } else { 1000.0 };
+    let workdir = first_text(
+        arguments,
+        &["workdir", "dir_path", "working_directory", "cwd"],
+    );
+    let own_command = || (tool == "swe_agent_action").then(|| shell_tools::swe_agent(&command))?;
+    if let Some(action) = shell_tools::patch(&command, workdir.as_deref()).or_else(own_command) {
+        return Some(action);
+    }
+    let units_a_second = if matches!(tool, "execute_bash" | "terminal") {
+        1.0
+    } else {
+        1000.0
+    };
     let timeout = json::number(&arguments["timeout"]).or(json::number(&arguments["timeout_ms"]));
     Some(Action::Shell(ShellCommand {
         command,
-        workdir: first_text(arguments, &["workdir", "dir_path"]),
+        workdir,
         timeout: timeout.and_then(|t| Duration::try_from_secs_f64(t / units_a_second).ok()),
         background: arguments["run_in_background"] == true || arguments["is_background"] == true,
     }))

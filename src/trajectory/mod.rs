@@ -51,6 +51,8 @@ pub enum Speaker {
 #[derive(Debug, Clone, Default)]
 pub struct Step {
     pub id: StepId,
+    /// The name of the part of a multi-step trial that begins here.
+    pub heading: Option<String>,
     pub speaker: Speaker,
     pub message: String,
     pub reasoning: String,
@@ -101,6 +103,20 @@ impl fmt::Display for Speaker {
             Speaker::User => "user",
             Speaker::Agent => "agent",
         })
+    }
+}
+
+impl Usage {
+    /// A figure stays unknown only if it is unknown in both.
+    pub fn plus(self, other: Usage) -> Usage {
+        fn sum<T>(a: Option<T>, b: Option<T>, add: fn(T, T) -> T) -> Option<T> {
+            a.into_iter().chain(b).reduce(add)
+        }
+        Usage {
+            input_tokens: sum(self.input_tokens, other.input_tokens, u64::saturating_add),
+            output_tokens: sum(self.output_tokens, other.output_tokens, u64::saturating_add),
+            cost_usd: sum(self.cost_usd, other.cost_usd, |a, b| a + b),
+        }
     }
 }
 

@@ -19,6 +19,8 @@ pub struct RunInfo {
     pub exception: Option<String>,
     /// A file that should hold the steps is broken.
     pub unreadable: bool,
+    /// It is broken only in that it ends early, as it does while it is being written.
+    pub cut_short: bool,
 }
 
 /// Where a trial says that its task came from.

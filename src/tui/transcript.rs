@@ -59,7 +59,7 @@ pub enum RowKind {
         at: Address,
         nature: Nature,
     },
-    /// A step without calls.
+    /// A step without calls, or the heading of a part of a multi-step trial.
     Words,
     Subagent(Arc<Transcript>),
 }
@@ -96,6 +96,7 @@ impl Transcript {
     pub fn new(trajectory: Arc<Trajectory>) -> Self {
         let mut rows = Vec::new();
         for step in trajectory.steps.iter().filter(|step| !step.copied) {
+            rows.extend(heading_row(step));
             rows.extend(step_rows(step));
             rows.extend(step.subagents.iter().map(|subagent| {
                 let inner = Transcript::new(subagent.trajectory.clone());
@@ -121,7 +122,8 @@ impl Transcript {
 
     pub fn row_of(&self, at: Address) -> Option<usize> {
         let first = self.rows.partition_point(|row| row.step < at.step);
-        let index = first + at.call as usize;
+        let has_heading = self.rows.get(first)?.address().is_none();
+        let index = first + usize::from(has_heading) + at.call as usize;
         (self.rows.get(index)?.address() == Some(at)).then_some(index)
     }
 
@@ -149,6 +151,22 @@ impl Transcript {
             .take(MOST_HITS)
             .collect()
     }
+}
+
+fn heading_row(step: &Step) -> Option<Row> {
+    let name = one_line(step.heading.as_ref()?);
+    Some(Row {
+        step: step.id,
+        kind: RowKind::Words,
+        headline: format!("── {name} ──"),
+        page: [
+            Block::prose(&name, Role::Heading),
+            Block::chrome("This step of the trial begins here.", Role::Dim),
+        ]
+        .into_iter()
+        .collect(),
+        repeated: 0,
+    })
 }
 
 fn step_rows(step: &Step) -> Vec<Row> {

@@ -1,5 +1,8 @@
 //! The oddities of real files, each as a small file on disk.
 
+mod agents;
+mod files;
+
 use super::*;
 use crate::{
     testing::Folder,
