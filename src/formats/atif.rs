@@ -257,8 +257,8 @@ fn result(mut result: Value) -> RecordedResult {
 
 fn usage(totals: &Value) -> Usage {
     Usage {
-        input_tokens: totals["total_prompt_tokens"].as_u64(),
-        output_tokens: totals["total_completion_tokens"].as_u64(),
-        cost_usd: totals["total_cost_usd"].as_f64(),
+        input_tokens: json::count(&totals["total_prompt_tokens"]),
+        output_tokens: json::count(&totals["total_completion_tokens"]),
+        cost_usd: json::number(&totals["total_cost_usd"]),
     }
 }

@@ -78,7 +78,7 @@ pub fn usage(usage: &Value) -> Usage {
         "input_tokens_cache_write",
         "input_tokens_cache_read",
     ];
-    let count = |key: &str| usage[key].as_u64();
+    let count = |key: &str| json::count(&usage[key]);
     let input = || {
         INPUT
             .into_iter()
@@ -88,7 +88,7 @@ pub fn usage(usage: &Value) -> Usage {
     Usage {
         input_tokens: count("prompt_tokens").or_else(input),
         output_tokens: count("completion_tokens").or(count("output_tokens")),
-        cost_usd: usage["total_cost"].as_f64(),
+        cost_usd: json::number(&usage["total_cost"]),
     }
 }
 

@@ -117,13 +117,17 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
     Opened::new(path)?.read_all()
 }
 
-/// The file's name without the suffix of its compression.
+/// The file's name without the suffix of its compression, and with its extension in lower case.
 pub fn plain_name(path: &Path) -> String {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    fn lower_extension(name: &str) -> String {
+        let (stem, extension) = name.split_at(name.rfind('.').unwrap_or(name.len()));
+        stem.to_owned() + &extension.to_ascii_lowercase()
+    }
+    let name = lower_extension(&path.file_name().unwrap_or_default().to_string_lossy());
     let plain = COMPRESSED
         .iter()
         .find_map(|suffix| name.strip_suffix(suffix));
-    plain.unwrap_or(&name).to_owned()
+    plain.map(lower_extension).unwrap_or(name)
 }
 
 /// The path, or that of its compressed form, whichever is there.

@@ -127,7 +127,7 @@ fn transcribe(eval: &Value, mut sample: Sample) -> Transcribed {
     let id = json::id(&sample.id).unwrap_or_default();
     let task = format!("{}-{id}", eval["task"].as_str().unwrap_or("sample"));
     let log = json::first_string(eval, &["eval_id", "task_id", "run_id"]).unwrap_or_default();
-    let epoch = sample.epoch.as_u64().unwrap_or(1);
+    let epoch = json::count(&sample.epoch).unwrap_or(1);
     let info = RunInfo {
         case_id: format!("{task}__{log:.7}-{epoch}"),
         task_name: Some(task),

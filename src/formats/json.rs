@@ -118,6 +118,11 @@ pub fn number(value: &Value) -> Option<f64> {
     }
 }
 
+/// A count, also when it was written in quotes or with a decimal point.
+pub fn count(value: &Value) -> Option<u64> {
+    number(value).filter(|n| *n >= 0.0).map(|n| n as u64)
+}
+
 /// A timestamp without a zone is taken as UTC: only the gaps between steps matter.
 pub fn timestamp(value: &Value) -> Option<jiff::Timestamp> {
     let text = value.as_str()?;

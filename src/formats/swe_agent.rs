@@ -41,9 +41,9 @@ pub fn read(mut document: Value) -> Transcribed {
     run.agent = Some("swe-agent".to_owned());
     run.model = json::string(&config["agent"]["model"]["name"]);
     run.usage = Usage {
-        input_tokens: about["model_stats"]["tokens_sent"].as_u64(),
-        output_tokens: about["model_stats"]["tokens_received"].as_u64(),
-        cost_usd: about["model_stats"]["instance_cost"].as_f64(),
+        input_tokens: json::count(&about["model_stats"]["tokens_sent"]),
+        output_tokens: json::count(&about["model_stats"]["tokens_received"]),
+        cost_usd: json::number(&about["model_stats"]["instance_cost"]),
     };
     let mut info = chat::info(&document);
     info.task_name = info

@@ -321,3 +321,18 @@ fn output_blocks(title: &str, output: &Output) -> Vec<Block> {
     blocks.extend(output.remark.as_ref().map(remark));
     blocks
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_heading_has_a_row_and_calls_are_still_found() {
+        let mut run = crate::testing::shell_run(&["ls", "make"]);
+        run.steps[1].heading = Some("build".to_owned());
+        let second = run.steps[1].id.call(0);
+        let transcript = Transcript::new(Arc::new(run));
+        assert_eq!(transcript.rows[1].headline, "── build ──");
+        assert_eq!(transcript.row_of(second), Some(2));
+    }
+}

@@ -46,6 +46,18 @@ fn a_half_written_line_is_no_error_and_a_half_written_document_is_cut_short() {
 }
 
 #[test]
+fn counts_and_extensions_may_be_spelled_otherwise() {
+    let usage = json!({"prompt_tokens": 12.0, "completion_tokens": "3"});
+    let document = json!({"messages": [{"role": "user", "content": "Hi."}], "usage": usage});
+    let Recording { info, trajectory } = found("Run.JSON", document.to_string()).remove(0);
+    let usage = trajectory.usage;
+    assert_eq!(
+        (&*info.case_id, usage.input_tokens, usage.output_tokens),
+        ("Run", Some(12), Some(3))
+    );
+}
+
+#[test]
 fn unrelated_files_are_passed_over() {
     for text in [
         r#"{"steps": [{"action": "checkout"}]}"#,
