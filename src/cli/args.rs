@@ -1,6 +1,6 @@
 //! The commands and flags.
 
-use super::{WrongCall, export, replay, show};
+use super::{WrongCall, export, list, replay, show, stdin};
 use crate::{
     config::{self, Config},
     library::{Settings, filter::Filter, samples},
@@ -9,7 +9,7 @@ use crate::{
 };
 use anyhow::{Result, bail};
 use clap::{Args, Parser, Subcommand};
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -37,7 +37,7 @@ pub struct Cli {
 #[derive(Debug, Subcommand)]
 pub enum Command {
     /// Print one row a trajectory
-    List(Paths),
+    List(list::Args),
     /// Print trajectories as text or Markdown
     Show(show::Args),
     /// Import the label files given by --labels, and say what became of each row
@@ -48,9 +48,9 @@ pub enum Command {
     Replay(replay::Args),
 }
 
-#[derive(Debug, Args)]
+#[derive(Debug, Default, Args)]
 pub struct Paths {
-    /// Job folders, trial folders or trajectory files [default: the built-in samples]
+    /// Folders or files of runs, or - for standard input [default: the built-in samples]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
 }
@@ -102,6 +102,8 @@ impl Shared {
     pub fn resolve(&self, Paths { paths }: &Paths) -> Result<(Settings, Config)> {
         let config =
             Config::load(self.config.as_deref()).map_err(|e| WrongCall(format!("{e:#}")))?;
+        let mut paths = paths.clone();
+        let spooled = stdin::spool(&mut paths)?.map(Arc::new);
         let all_missing = paths
             .first()
             .filter(|_| paths.iter().all(|path| !path.exists()));
@@ -127,13 +129,15 @@ impl Shared {
             paths: if paths.is_empty() {
                 vec![samples::unpack()?]
             } else {
-                paths.clone()
+                paths
             },
             db: db.map_or_else(config::default_store, Ok)?,
             labels: self.labels.clone(),
             tie_breaker: self.tie_breaker.clone().or(config.tie_breaker.clone()),
             task_folders: self.tasks.iter().chain(&config.tasks).cloned().collect(),
             reviewer,
+            cache: config::cache_folder().filter(|_| spooled.is_none()),
+            spooled,
             sandbox: self.sandbox.or(config.sandbox).unwrap_or_default(),
         };
         Ok((settings, config))

@@ -7,6 +7,7 @@ mod list;
 mod replay;
 mod session;
 mod show;
+mod stdin;
 
 use crate::{
     trajectory::text,
@@ -54,9 +55,15 @@ pub fn run() -> ExitCode {
 fn dispatch(cli: Cli) -> Result<Done> {
     let shared = &cli.shared;
     match cli.command {
-        None if shared.json => list::run(&Session::open(shared, &cli.paths)?),
+        None if shared.json => {
+            list::run(&Session::open(shared, &cli.paths)?, &list::Args::default())
+        }
         None => {
-            let (settings, config) = shared.resolve(&cli.paths)?;
+            let mut paths = cli.paths;
+            if paths.paths.is_empty() && io::stdout().is_terminal() && stdin::is_redirected() {
+                paths.paths.push("-".into());
+            }
+            let (settings, config) = shared.resolve(&paths)?;
             let theme = Theme::load(cli.theme.or(config.theme).as_deref());
             let theme = theme.map_err(|error| WrongCall(format!("{error:#}")))?;
             if !io::stdout().is_terminal() {
@@ -67,7 +74,7 @@ fn dispatch(cli: Cli) -> Result<Done> {
             tui::run(settings, shared.filter(), &theme)?;
             Ok(Done::All)
         }
-        Some(Command::List(paths)) => list::run(&Session::open(shared, &paths)?),
+        Some(Command::List(args)) => list::run(&Session::open(shared, &args.paths)?, &args),
         Some(Command::Show(args)) => show::run(&Session::open(shared, &args.paths)?, &args),
         Some(Command::Import(paths)) => import::run(shared, &paths),
         Some(Command::Export(args)) => export::run(&Session::open(shared, &args.paths)?, &args),

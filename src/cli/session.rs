@@ -50,7 +50,7 @@ impl Session {
                 .for_each(|warning| note(format_args!("warning: {warning}")));
             unreadable = true;
         }
-        let nothing_found = library.keys().len() == 0;
+        let nothing_found = library.count() == 0;
         if nothing_found {
             note(
                 "warning: no trajectories were found; give a Harbor job folder or a trajectory file",

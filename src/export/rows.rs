@@ -3,7 +3,7 @@
 use super::labels;
 use crate::{
     label::{Line, Verdict},
-    library::{LabelSource, Standing},
+    library::{LabelSource, Standing, search::Hit},
     stats::Class,
     trajectory::{Reward, TrajectoryId, Usage, text::one_line},
 };
@@ -30,6 +30,8 @@ pub struct Row<'a> {
     reviewed: bool,
     verdict: Option<Verdict>,
     path: Cow<'a, str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hit: Option<Hit>,
 }
 
 impl<'a> Row<'a> {
@@ -54,7 +56,12 @@ impl<'a> Row<'a> {
             reviewed: standing.my_label().is_some(),
             verdict: standing.verdict(),
             path: run.source.path.to_string_lossy(),
+            hit: None,
         }
+    }
+
+    pub fn with_hit(self, hit: Option<Hit>) -> Self {
+        Row { hit, ..self }
     }
 
     pub const HEADER: [&'static str; 7] =
@@ -71,7 +78,10 @@ impl<'a> Row<'a> {
             or_dash(self.reward),
             or_dash(self.label.as_ref().map(|line| &line.record.label)),
             or_dash(self.label_source.map(LabelSource::name)),
-            notes.join(", "),
+            self.hit.as_ref().map_or_else(
+                || notes.join(", "),
+                |hit| format!("{}: {}", hit.at, hit.excerpt),
+            ),
         ]
     }
 }

@@ -271,3 +271,12 @@ pub fn task_ref(folder: &Path) -> TaskRef {
         ..TaskRef::default()
     }
 }
+
+pub fn info(folder: &Path) -> RunInfo {
+    let result = read_json(&folder.join("result.json")).ok().flatten();
+    let started = || TrialResult {
+        config: config(folder),
+        ..TrialResult::default()
+    };
+    result.unwrap_or_else(started).info()
+}

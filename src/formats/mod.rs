@@ -11,6 +11,7 @@ mod content;
 mod conversation;
 pub mod ctrf;
 pub mod file;
+mod glance;
 mod harbor;
 mod inspect;
 mod instruction;

@@ -220,12 +220,15 @@ impl Field {
     fn test(&self, name: &str, value: &str) -> Result<Test, BadFilter> {
         let value = value.to_lowercase();
         match *self {
-            Field::Text(text) => Ok(test(move |s| {
-                let text = text(s).unwrap_or("").to_lowercase();
-                value
-                    .strip_prefix('=')
-                    .map_or_else(|| text.contains(&value), |exact| text == exact)
-            })),
+            Field::Text(text) => {
+                let pattern = match value.strip_prefix('=') {
+                    Some(whole) => format!("(?i)^{}$", regex::escape(whole)),
+                    None => format!("(?i){}", regex::escape(&value)),
+                };
+                let pattern = regex::Regex::new(&pattern)
+                    .map_err(|_| BadFilter(format!("{name}: the text is too long")))?;
+                Ok(test(move |s| pattern.is_match(text(s).unwrap_or(""))))
+            }
             Field::Number(number) if value == "none" => Ok(test(move |s| number(s).is_none())),
             Field::Number(number) => {
                 let digits = value.trim_start_matches(['<', '>', '=']);

@@ -1,17 +1,18 @@
 //! What is open: the runs found on disk, joined with the labels and verdicts in the store.
 
-mod discover;
 pub mod filter;
 pub mod import;
+pub mod index;
 mod open;
 pub mod replaying;
 mod run;
 pub mod samples;
+pub mod search;
 pub mod sort;
 mod standing;
 
 pub use open::{Settings, open, settle};
-pub use run::{Run, scan};
+pub use run::Run;
 pub use standing::{LabelSource, Progress, Standing, Tally};
 
 use crate::{
@@ -31,6 +32,10 @@ pub struct RunKey(usize);
 #[derive(Debug, Default)]
 pub struct Library {
     runs: Vec<Arc<Run>>,
+    /// By the hash of the source's path, and the part.
+    places: HashMap<(u64, usize), RunKey>,
+    /// Runs whose files have gone. They keep their keys, since one may be on screen.
+    gone: HashSet<RunKey>,
     ledger: Ledger,
     /// For a run whose steps changed, the id under which its old labels are kept.
     former_ids: HashMap<RunKey, TrajectoryId>,
@@ -50,8 +55,33 @@ impl Library {
         }
     }
 
-    pub fn add(&mut self, runs: impl IntoIterator<Item = Arc<Run>>) {
-        self.runs.extend(runs);
+    pub fn apply(&mut self, updates: Vec<index::Update>) {
+        for update in updates {
+            let beyond =
+                (update.runs.len()..).map_while(|part| self.places.get(&(update.source, part)));
+            self.gone.extend(beyond);
+            for run in update.runs {
+                let new = RunKey(self.runs.len());
+                match *self.places.entry((update.source, run.part)).or_insert(new) {
+                    key if key == new => self.runs.push(run),
+                    key => {
+                        self.gone.remove(&key);
+                        self.replace(key, run);
+                    }
+                }
+            }
+        }
+    }
+
+    pub fn replace(&mut self, key: RunKey, run: Arc<Run>) {
+        let old = std::mem::replace(&mut self.runs[key.0], run).id;
+        let was_labelled = self
+            .ledger
+            .get(&old)
+            .is_some_and(|dossier| dossier.records().next().is_some());
+        if was_labelled && old != self.run(key).id {
+            self.former_ids.insert(key, old);
+        }
     }
 
     /// Joins the runs with the store. The panel is every judge with a label on an open run, and
@@ -73,7 +103,11 @@ impl Library {
                 *orphans.get(&(&run.info.case_id, &run.info.task_name))?,
             ))
         };
-        self.former_ids = self.keys().zip(&self.runs).filter_map(former_id).collect();
+        self.former_ids = (0..)
+            .map(RunKey)
+            .zip(&self.runs)
+            .filter_map(former_id)
+            .collect();
         self.panel.judges = judges;
     }
 
@@ -89,8 +123,14 @@ impl Library {
         self.ledger.entry(id).or_default().replays = replays;
     }
 
-    pub fn keys(&self) -> impl ExactSizeIterator<Item = RunKey> + use<> {
-        (0..self.runs.len()).map(RunKey)
+    pub fn keys(&self) -> impl Iterator<Item = RunKey> {
+        (0..self.runs.len())
+            .map(RunKey)
+            .filter(|key| !self.gone.contains(key))
+    }
+
+    pub fn count(&self) -> usize {
+        self.runs.len() - self.gone.len()
     }
 
     pub fn run(&self, key: RunKey) -> &Arc<Run> {

@@ -1,10 +1,10 @@
 //! From settings to a library: scan, import the label files, join with the store.
 
 use super::{
-    Library, Run,
-    discover::Found,
+    Library,
     import::{self, Imported},
-    replaying, scan,
+    index::Index,
+    replaying,
 };
 use crate::{
     replay::SandboxChoice,
@@ -22,6 +22,10 @@ pub struct Settings {
     pub task_folders: Vec<PathBuf>,
     pub reviewer: String,
     pub sandbox: SandboxChoice,
+    /// Where the index is kept between starts.
+    pub cache: Option<PathBuf>,
+    /// Holds the copies of piped input that `paths` names.
+    pub spooled: Option<Arc<tempfile::TempDir>>,
 }
 
 pub struct Opened {
@@ -34,27 +38,27 @@ pub struct Opened {
 pub fn open(settings: &Settings) -> Result<Opened> {
     let mut store = Store::open(&settings.db)?;
     let mut library = Library::new(settings);
-    let found = scan(&settings.paths, |runs| library.add(runs));
-    let (ledger, imported) = settle(settings, &mut store, &library.runs, &found)?;
+    let mut index = Index::new(settings);
+    index.scan(&mut |updates| library.apply(updates));
+    let (ledger, imported) = settle(settings, &mut store, &index)?;
     library.set_ledger(ledger, imported.judges.clone());
     Ok(Opened {
         library,
         imported,
-        problems: found.problems,
+        problems: index.problems.into_iter().collect(),
     })
 }
 
 /// What follows the scan: imports the label files and fetches what is stored.
-pub fn settle(
-    settings: &Settings,
-    store: &mut Store,
-    runs: &[Arc<Run>],
-    found: &Found,
-) -> Result<(Ledger, Imported)> {
-    let imported = import::import(store, runs, &found.label_files, &settings.labels)?;
+pub fn settle(settings: &Settings, store: &mut Store, index: &Index) -> Result<(Ledger, Imported)> {
+    let (runs, found) = (
+        index.runs(),
+        Vec::from_iter(index.label_files.iter().cloned()),
+    );
+    let imported = import::import(store, &runs, &found, &settings.labels)?;
     let mut ledger = store.ledger()?;
     let mut digests = replaying::TaskDigests::new(settings);
-    for run in runs {
+    for run in &runs {
         if let Some(dossier) = ledger.get_mut(&run.id) {
             digests.drop_outdated(run, dossier);
         }

@@ -1,41 +1,80 @@
 //! One row of the library: enough to list a run without holding its steps in memory.
 
-use super::discover::{Found, discover};
 use crate::{
     formats::{Recording, Source},
     store::Subject,
     trajectory::{RunInfo, Trajectory, TrajectoryId, Usage},
 };
-use anyhow::{Context, Result};
-use rayon::prelude::*;
-use std::{path::PathBuf, sync::Arc};
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Run {
     pub source: Source,
     /// Its position among the runs of its source.
     pub part: usize,
     pub info: RunInfo,
+    /// Only `info` is known so far; the fields below are empty until the steps have been read.
+    pub pending: bool,
     pub id: TrajectoryId,
     pub steps: usize,
     pub tool_calls: usize,
     pub usage: Usage,
+    /// No step comes from a continuation or a subagent, which may be in another file.
+    pub in_one_file: bool,
     pub warnings: Vec<String>,
 }
 
 impl Run {
-    fn new(source: &Source, part: usize, recording: Recording) -> Self {
-        let Recording { info, trajectory } = recording;
+    pub(super) fn pending(source: Source, info: RunInfo) -> Self {
         Run {
+            source,
+            part: 0,
+            info,
+            pending: true,
+            id: TrajectoryId::default(),
+            steps: 0,
+            tool_calls: 0,
+            usage: Usage::default(),
+            in_one_file: false,
+            warnings: Vec::new(),
+        }
+    }
+
+    pub(super) fn new(source: &Source, part: usize, recording: &Recording) -> Self {
+        let trajectory = &recording.trajectory;
+        let mut steps = trajectory.steps.iter();
+        let mut run = Run {
             source: source.clone(),
             part,
-            info,
+            info: recording.info.clone(),
+            pending: false,
             id: trajectory.id,
             steps: trajectory.step_count(),
             tool_calls: trajectory.calls().count(),
             usage: trajectory.usage,
-            warnings: trajectory.warnings,
+            in_one_file: steps.all(|step| step.id.segment == 0 && step.subagents.is_empty()),
+            warnings: trajectory.warnings.clone(),
+        };
+        if run.is_being_written() {
+            run.info.unreadable = false;
+            run.warnings = vec!["its file is still being written".to_owned()];
         }
+        run
+    }
+
+    /// Cut short, but changed so lately that the rest is probably on its way.
+    pub(super) fn is_being_written(&self) -> bool {
+        const LATELY: std::time::Duration = std::time::Duration::from_secs(60);
+        let changed_lately = || {
+            let modified = self
+                .source
+                .main_file()
+                .metadata()
+                .and_then(|file| file.modified());
+            modified.is_ok_and(|time| time.elapsed().unwrap_or_default() < LATELY)
+        };
+        self.info.cut_short && changed_lately()
     }
 
     pub fn is_named(&self, name: &str) -> bool {
@@ -50,25 +89,25 @@ impl Run {
         }
     }
 
-    pub fn load(&self) -> Result<Trajectory> {
-        let recording = self.source.read().into_iter().nth(self.part);
-        let unchanged = recording.map(|r| r.trajectory).filter(|t| t.id == self.id);
-        unchanged.with_context(|| {
-            let path = self.source.path.display();
-            format!("{path} has changed since it was listed; start trajlens again")
-        })
+    /// The run as its files are now, which in a live job may be ahead of this row.
+    pub fn reload(&self) -> Result<(Run, Trajectory)> {
+        let recording = self.source.read_part(self.part);
+        let recording = recording
+            .with_context(|| format!("{} no longer holds this run", self.source.path.display()))?;
+        Ok((
+            Run::new(&self.source, self.part, &recording),
+            recording.trajectory,
+        ))
     }
-}
 
-/// Reads every run under the paths, handing them over a batch at a time in the order of their paths.
-pub fn scan(paths: &[PathBuf], mut deliver: impl FnMut(Vec<Arc<Run>>)) -> Found {
-    let found = discover(paths);
-    for batch in found.sources.chunks(64) {
-        let runs = batch.par_iter().flat_map_iter(|source| {
-            let recordings = source.read().into_iter().enumerate();
-            recordings.map(|(part, recording)| Arc::new(Run::new(source, part, recording)))
-        });
-        deliver(runs.collect());
+    /// The very steps that this row describes.
+    pub fn load(&self) -> Result<Trajectory> {
+        let (now, trajectory) = self.reload()?;
+        ensure!(
+            now.id == self.id,
+            "{} changed while it was being read; try again",
+            self.source.path.display()
+        );
+        Ok(trajectory)
     }
-    found
 }

@@ -82,7 +82,7 @@ actions! {
         Warnings "warnings" ["w"] Everywhere "warnings" "Show problems with files and labels";
         Fold "fold" ["z"] Review "unfold" "Unfold or fold this call's long text";
         FoldAll "fold-all" ["Z"] Review "unfold all" "Keep every call unfolded, or stop doing so";
-        Search "search" ["/"] Review "search" "Search, in folded text too";
+        Search "search" ["/"] Everywhere "search" "Search every run or, in a run, its text, folded or not";
         NextHit "next-hit" ["n"] Review "next hit" "To the next hit";
         PreviousHit "previous-hit" ["N"] Review "previous hit" "To the previous hit";
         Copy "copy" ["y"] Everywhere "copy" "Copy the run's name, the command, or the text of the pane in focus";

@@ -6,12 +6,17 @@ use super::{
 };
 use crate::{
     label::Line,
-    library::{Run, RunKey, import::Imported},
+    library::{
+        Run, RunKey,
+        import::Imported,
+        index::Update,
+        search::{self, Query},
+    },
     replay::{self, Report, SandboxKind, Stop},
     store::{Dossier, Entry, Ledger, Replayed},
     trajectory::{Evaluation, Trajectory, TrajectoryId},
 };
-use regex::Regex;
+
 use std::{path::PathBuf, sync::Arc};
 
 /// Tells the answer to the latest request from answers to earlier ones.
@@ -21,12 +26,15 @@ pub struct Ticket(pub u64);
 #[derive(Debug)]
 pub enum Message {
     Input(crossterm::event::Event),
-    Found(Vec<Arc<Run>>),
+    Found(Vec<Update>),
     Settled(Result<Box<Settled>, String>),
     Opened(Ticket, Result<Box<Opened>, String>),
+    Reloaded(RunKey, Box<Opened>),
     /// The change is on disk, and this is the run's dossier after it.
     Stored(RunKey, Change, Box<Dossier>),
     Hits(Ticket, Vec<Hit>),
+    /// Hits by position among the runs searched, and how many of those are done.
+    RunsFound(Ticket, Vec<(usize, search::Hit)>, usize),
     Replay(Ticket, ReplayNews),
     Highlighted,
     Done(String),
@@ -45,6 +53,7 @@ pub struct Settled {
 
 #[derive(Debug)]
 pub struct Opened {
+    pub run: Arc<Run>,
     pub transcript: Arc<Transcript>,
     pub dossier: Dossier,
     pub evaluation: Option<Evaluation>,
@@ -76,11 +85,15 @@ pub enum ReplayNews {
 #[derive(Debug)]
 pub enum Effect {
     Scan,
+    /// Opens the run that is already on screen again, because it has grown.
+    Reload(RunKey, Arc<Run>),
     Open(Ticket, Arc<Run>),
     /// Performed before the next key is read or the next frame is drawn.
     Store(RunKey, Arc<Run>, Change),
     Highlight(Vec<Arc<Block>>),
-    Search(Ticket, Arc<Transcript>, Regex),
+    Search(Ticket, Arc<Transcript>, Query),
+    /// Ends any earlier search of this kind.
+    SearchRuns(Ticket, Option<(Query, Vec<Arc<Run>>)>),
     Replay(Ticket, Arc<Run>, Arc<Trajectory>, Stop),
     Recall(Ticket, Replayed),
     CancelReplay(Ticket),

@@ -4,10 +4,10 @@ use super::{
     text::{Block, Fold, Page, highlight::Syntax},
     theme::Role,
 };
+use crate::library::search::{Field, Query};
 use crate::trajectory::{
     Action, Address, Call, Output, Speaker, Step, StepId, Trajectory, shell, text::one_line,
 };
-use regex::Regex;
 use std::{collections::HashSet, sync::Arc};
 
 const WORDS: Fold = Fold {
@@ -106,7 +106,7 @@ impl Transcript {
                 );
                 let blocks = [
                     Block::prose(&subagent.name, Role::Heading),
-                    Block::chrome(&summary, Role::Dim),
+                    Block::prose(&summary, Role::Dim),
                 ];
                 Row {
                     step: step.id,
@@ -128,28 +128,31 @@ impl Transcript {
     }
 
     /// Folded text included. Text that several rows show counts once.
-    pub fn search(&self, pattern: &Regex) -> Vec<Hit> {
-        let mut searched = HashSet::new();
-        let blocks = self
-            .rows
-            .iter()
-            .enumerate()
-            .flat_map(|(row, Row { page, repeated, .. })| {
-                let own = page.blocks.iter().enumerate().skip(*repeated);
-                own.map(move |(index, block)| (row, index, block))
-            });
-        blocks
-            .filter(|(_, _, block)| !block.is_chrome && searched.insert(Arc::as_ptr(block)))
-            .flat_map(|(row, index, block)| {
-                let hits = pattern.find_iter(&block.text);
-                hits.map(move |hit| Hit {
-                    row,
-                    block: index,
-                    offset: hit.start(),
-                })
-            })
-            .take(MOST_HITS)
-            .collect()
+    pub fn search(&self, query: &Query) -> Vec<Hit> {
+        let (mut hits, mut searched) = (Vec::new(), HashSet::new());
+        for (index, row) in self.rows.iter().enumerate() {
+            if matches!(&row.kind, RowKind::Subagent(inner) if !inner.search(query).is_empty()) {
+                hits.push(Hit {
+                    row: index,
+                    block: 0,
+                    offset: 0,
+                });
+            }
+            for (number, block) in row.page.blocks.iter().enumerate().skip(row.repeated) {
+                if block.is_searched_by(query) && searched.insert(Arc::as_ptr(block)) {
+                    let found = query
+                        .pattern
+                        .find_iter(&block.text)
+                        .take(MOST_HITS.saturating_sub(hits.len()));
+                    hits.extend(found.map(|found| Hit {
+                        row: index,
+                        block: number,
+                        offset: found.start(),
+                    }));
+                }
+            }
+        }
+        hits
     }
 }
 
@@ -179,12 +182,21 @@ fn step_rows(step: &Step) -> Vec<Row> {
         .flat_map(|o| output_blocks(&shared_title, o))
         .collect();
     let said = !step.message.trim().is_empty();
+    let field = if step.speaker == Speaker::Agent {
+        Field::Words
+    } else {
+        Field::Prompts
+    };
     let mut opening = Page::default();
     if !step.reasoning.trim().is_empty() {
-        opening.push(Block::prose(&step.reasoning, Role::Dim).folded(REASONING));
+        opening.push(
+            Block::prose(&step.reasoning, Role::Dim)
+                .of(field)
+                .folded(REASONING),
+        );
     }
     if said {
-        let words = Block::prose(&step.message, Role::Plain);
+        let words = Block::prose(&step.message, Role::Plain).of(field);
         let stands_alone = calls.is_empty() && shared.blocks.is_empty();
         opening.push(if stands_alone {
             words
@@ -227,7 +239,7 @@ fn step_rows(step: &Step) -> Vec<Row> {
             .for_each(|block| page.push(block));
         page.blocks.extend(shared.blocks.iter().cloned());
         if call.output.is_none() && shared.blocks.is_empty() {
-            page.push(Block::chrome("── no output was recorded", Role::Dim));
+            page.push(Block::prose("── no output was recorded", Role::Dim));
         }
         let by_subagent = if step.sidechain { "subagent: " } else { "" };
         Row {
@@ -274,13 +286,13 @@ fn nature(call: &Call) -> Nature {
 }
 
 fn input_blocks(call: &Call) -> Vec<Block> {
-    let title = || Block::prose(&call.headline(), Role::Heading);
-    let code = |text: &str, syntax| Block::code(text, syntax).folded(INPUT);
+    let title = || Block::prose(&call.headline(), Role::Heading).of(Field::Commands);
+    let code = |text: &str, syntax| Block::code(text, syntax).of(Field::Commands).folded(INPUT);
     match &call.action {
         Action::Keys { keys, .. } if keys.trim().is_empty() => vec![title()],
         Action::Keys { keys, .. } if !keys.ends_with('\n') => vec![
             code(keys, Syntax::Shell).with_gutter("$ "),
-            Block::chrome("sent without Enter", Role::Dim).with_gutter("  "),
+            Block::prose("sent without Enter", Role::Dim).with_gutter("  "),
         ],
         Action::Keys { keys, .. } => vec![code(keys, Syntax::Shell).with_gutter("$ ")],
         Action::Shell(shell) => vec![code(&shell.command, Syntax::Shell).with_gutter("$ ")],
@@ -301,7 +313,9 @@ fn input_blocks(call: &Call) -> Vec<Block> {
 }
 
 fn output_blocks(title: &str, output: &Output) -> Vec<Block> {
-    let text = Block::output(&output.text).folded(OUTPUT);
+    let text = Block::output(&output.text)
+        .of(Field::Outputs)
+        .folded(OUTPUT);
     let empty = if text.text.is_empty() { ", empty" } else { "" };
     let status = match output.exit_code {
         Some(0) => (Role::Dim, " · exit 0".to_owned()),
@@ -309,12 +323,13 @@ fn output_blocks(title: &str, output: &Output) -> Vec<Block> {
         None if output.failed => (Role::Fail, " · failed".to_owned()),
         None => (Role::Dim, String::new()),
     };
-    let mut heading = Block::spans([(Role::Dim, format!("── {title}{empty}")), status]);
-    heading.is_chrome = true;
+    let heading = Block::spans([(Role::Dim, format!("── {title}{empty}")), status]);
+
     let mut blocks = vec![Block::gap(), heading];
     blocks.extend((!text.text.is_empty()).then_some(text));
     let remark = |remark: &String| {
         Block::prose(remark, Role::Dim)
+            .of(Field::Outputs)
             .folded(WORDS)
             .with_gutter("harness: ")
     };

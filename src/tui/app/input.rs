@@ -77,7 +77,7 @@ impl App {
             Open if self.review.is_some() => self.open_row(),
             Open => self.open_selected(),
             Back if self.review.is_some() => self.back_from_review(),
-            Back => self.clear_filter(),
+            Back => self.widen_list(),
             NextPane => self.switch_pane(1),
             PreviousPane => self.switch_pane(-1),
             ScrollDown => self.scroll_half(Pane::Detail, 1),

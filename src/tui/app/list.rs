@@ -3,11 +3,13 @@
 use super::{
     App,
     input::{moved, rows_moved},
+    search::ListSearch,
 };
 use crate::{
     library::{
-        Run, RunKey, Tally,
+        RunKey, Tally,
         filter::Filter,
+        index::Update,
         sort::{Column, Order},
     },
     tui::{
@@ -16,17 +18,20 @@ use crate::{
         message::{Change, Effect, Settled},
     },
 };
-use std::{collections::HashMap, sync::Arc};
+use std::collections::{HashMap, HashSet};
 
 #[derive(Default)]
 pub struct List {
-    /// Frozen while a run is open, so that labelling one does not shuffle its neighbours.
+    /// Only added to while a run is open, so that labelling one does not shuffle its neighbours.
     pub keys: Vec<RunKey>,
     pub cursor: usize,
     pub first: usize,
     pub filter: Filter,
     pub order: Order,
     pub tally: Tally,
+    pub search: Option<ListSearch>,
+    /// Rows have arrived since `keys` was made.
+    pub(super) outdated: bool,
     /// The reviewer has chosen a row, so resuming must not move the cursor.
     pub(super) touched: bool,
 }
@@ -53,7 +58,13 @@ impl List {
 }
 
 /// The columns that fit, with their widths. The first takes whatever is left.
-pub fn columns(width: u16) -> Vec<(Column, u16)> {
+pub fn columns(width: u16, list: &List) -> Vec<(Column, u16)> {
+    if list.search.is_some() {
+        return vec![
+            (Column::Task, (width * 3 / 10).min(45)),
+            (Column::Reward, 7),
+        ];
+    }
     let wide = |from| width >= from;
     let model = (width / 7).min(34);
     let fixed = [
@@ -77,13 +88,25 @@ pub fn columns(width: u16) -> Vec<(Column, u16)> {
 }
 
 impl App {
-    pub(super) fn found(&mut self, runs: Vec<Arc<Run>>) {
-        self.library.add(runs);
-        self.refresh_list();
+    pub(super) fn found(&mut self, updates: Vec<Update>) {
+        self.list.outdated = true;
+        let open = self
+            .review
+            .as_ref()
+            .map(|review| (review.key, self.library.run(review.key).clone()));
+        self.library.apply(updates);
+        // The row must go on describing the steps on screen until the new ones are there too.
+        if let Some((key, shown)) =
+            open.filter(|(key, shown)| self.library.run(*key).id != shown.id)
+        {
+            self.library.replace(key, shown.clone());
+            self.effects.push(Effect::Reload(key, shown));
+        }
     }
 
     pub(super) fn settled(&mut self, settled: Settled) {
-        self.scanning = false;
+        let (first_time, known_problems) =
+            (std::mem::take(&mut self.scanning), self.problems.len());
         self.library
             .set_ledger(settled.ledger, settled.imported.judges);
         self.problems = settled.problems;
@@ -103,7 +126,7 @@ impl App {
             ));
         }
         self.refresh_marks();
-        if !self.list.touched {
+        if first_time && !self.list.touched {
             let listed = self
                 .list
                 .keys
@@ -122,19 +145,33 @@ impl App {
                 self.open_selected();
             }
         }
-        if let Some(first) = self.problems.first() {
+        if let Some(first) = self
+            .problems
+            .first()
+            .filter(|_| self.problems.len() > known_problems)
+        {
             let (count, key) = (self.problems.len(), self.key(Action::Warnings));
             self.warn(format!("Problems: {count} ({key} lists them). {first}"));
         }
     }
 
     pub(super) fn refresh_list(&mut self) {
-        let selected = self.list.selected();
-        self.list.keys = self.library.select(&self.list.filter, self.list.order);
-        self.list.cursor = moved(self.list.cursor, 0, self.list.keys.len());
-        if let Some(key) = selected {
-            self.list.select(key);
+        let list = &mut self.list;
+        let (selected, rows_above) = (list.selected(), list.cursor.saturating_sub(list.first));
+        let mut keys = self.library.select(&list.filter, list.order);
+        if let Some(search) = &list.search {
+            keys.retain(|key| search.hits.contains_key(key));
         }
+        if self.review.is_some() {
+            let listed: HashSet<RunKey> = list.keys.iter().copied().collect();
+            keys.retain(|key| !listed.contains(key));
+            list.keys.extend(keys);
+        } else {
+            list.keys = keys;
+        }
+        list.cursor = moved(list.cursor, 0, list.keys.len());
+        selected.into_iter().for_each(|key| list.select(key));
+        (list.first, list.outdated) = (list.cursor.saturating_sub(rows_above), false);
         self.recount();
     }
 
@@ -162,13 +199,16 @@ impl App {
         self.refresh_list();
     }
 
-    pub(super) fn clear_filter(&mut self) {
-        self.list.filter = Filter::default();
-        self.refresh_list();
+    /// One level out: the search, then the filter.
+    pub(super) fn widen_list(&mut self) {
+        if self.list.search.is_none() {
+            self.list.filter = Filter::default();
+        }
+        self.search_list(None);
     }
 
     pub(super) fn sort_by_neighbour(&mut self, by: isize) {
-        let shown = columns(self.screen.width)
+        let shown = columns(self.screen.width, &self.list)
             .into_iter()
             .map(|(column, _)| column);
         let all: Vec<Column> = [Column::Path].into_iter().chain(shown).collect();

@@ -9,7 +9,7 @@ pub mod pages;
 pub mod prompt;
 pub mod replays;
 pub mod review;
-mod search;
+pub mod search;
 
 use super::{
     actions::{Action, Scope},
@@ -42,6 +42,8 @@ pub struct App {
     /// The runs changed since the start, one element a change.
     undo: Vec<RunKey>,
     export_path: String,
+    /// How the search prompt takes its text; it stays as last set.
+    pub search_mode: prompt::SearchMode,
     last_ticket: Ticket,
     effects: Vec<Effect>,
     pub quit: bool,
@@ -73,6 +75,7 @@ impl App {
             typed_ahead: VecDeque::new(),
             undo: Vec::new(),
             export_path: "calibration.jsonl".to_owned(),
+            search_mode: prompt::SearchMode::default(),
             last_ticket: Ticket::default(),
             effects: Vec::new(),
             quit: false,
@@ -81,8 +84,13 @@ impl App {
 
     pub fn update(&mut self, message: Message) -> Vec<Effect> {
         match message {
-            Message::Input(event) => self.input(event),
-            Message::Found(runs) => self.found(runs),
+            Message::Input(event) => {
+                self.catch_up();
+                self.input(event);
+            }
+            Message::Found(updates) => self.found(updates),
+            Message::Reloaded(key, opened) => self.reloaded(key, *opened),
+            Message::RunsFound(ticket, hits, searched) => self.runs_found(ticket, hits, searched),
             Message::Settled(Ok(settled)) => self.settled(*settled),
             Message::Settled(Err(error)) => {
                 self.scanning = false;
@@ -99,6 +107,14 @@ impl App {
         }
         self.keep_cursors_in_view();
         std::mem::take(&mut self.effects)
+    }
+
+    /// Rebuilds the list once for however many batches of rows have arrived.
+    pub fn catch_up(&mut self) {
+        if self.list.outdated {
+            self.refresh_list();
+            self.keep_cursors_in_view();
+        }
     }
 
     /// The next key that was typed ahead, once there is a run for it to act on.

@@ -52,10 +52,12 @@ impl App {
         let layout = layout::list(self.screen);
         if layout.header.contains(at) {
             let mut right_edge = 2;
-            let column = columns(self.screen.width).into_iter().find(|(_, width)| {
-                right_edge += width + 1;
-                at.x <= right_edge
-            });
+            let column = columns(self.screen.width, &self.list)
+                .into_iter()
+                .find(|(_, width)| {
+                    right_edge += width + 1;
+                    at.x <= right_edge
+                });
             column
                 .into_iter()
                 .for_each(|(column, _)| self.sort_by(column));

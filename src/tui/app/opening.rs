@@ -41,7 +41,7 @@ impl App {
             .split_at((self.list.cursor + 1).min(self.list.keys.len()));
         let waits = |key: &&RunKey| {
             let standing = self.library.standing(**key);
-            standing.run.steps > 0
+            (standing.run.steps > 0 || standing.run.pending)
                 && standing.my_label().is_none()
                 && standing.progress() != Progress::Unsure
         };
@@ -54,6 +54,7 @@ impl App {
             return;
         };
         let Opened {
+            run,
             transcript,
             dossier,
             evaluation,
@@ -64,7 +65,8 @@ impl App {
                 return self.warn(error);
             }
         };
-        let id = self.library.run(key).id;
+        let id = run.id;
+        self.library.replace(key, run);
         self.library.set_replays(id, dossier.replays.clone());
         self.library.set_labels(id, dossier);
         self.list.select(key);
@@ -80,6 +82,10 @@ impl App {
             .position(|row| row.address().is_some());
         let start = review.marks.boundary.or(first_call).unwrap_or(0);
         self.go_to_row(start);
+        self.search_run(
+            self.list.search.as_ref().map(|search| search.query.clone()),
+            true,
+        );
         let warnings = self.library.standing(key).warnings();
         if let Some(first) = warnings.first().filter(|_| self.notice.is_none()) {
             self.warn(format!(
@@ -87,6 +93,30 @@ impl App {
                 self.key(Action::Warnings)
             ));
         }
+    }
+
+    /// The cursor and the scrolling stay where they are.
+    pub(super) fn reloaded(&mut self, key: RunKey, opened: Opened) {
+        let Opened {
+            run,
+            transcript,
+            dossier,
+            evaluation,
+        } = opened;
+        if run.steps == 0 {
+            return;
+        }
+        self.library.set_labels(run.id, dossier);
+        self.library.replace(key, run);
+        let Some(review) = self.review.as_mut().filter(|review| review.key == key) else {
+            return;
+        };
+        let reader = review.parents.first_mut().unwrap_or(&mut review.reader);
+        reader.cursor = reader.cursor.min(transcript.rows.len().saturating_sub(1));
+        reader.transcript = transcript;
+        (review.evaluation, review.search) = (evaluation, None);
+        self.refresh_marks();
+        self.highlight_near_cursor();
     }
 
     pub(super) fn close_review(&mut self) {

@@ -234,7 +234,7 @@ pub fn evaluation(evaluation: &Evaluation) -> Vec<Block> {
     }
     if !evaluation.output.trim().is_empty() {
         blocks.extend([
-            Block::chrome("── evaluator", Role::Dim),
+            Block::prose("── evaluator", Role::Dim),
             Block::output(&evaluation.output),
         ]);
     }

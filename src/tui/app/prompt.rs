@@ -2,7 +2,10 @@
 
 use super::{App, input::moved};
 use crate::{
-    library::filter::Filter,
+    library::{
+        filter::Filter,
+        search::{Field, Query},
+    },
     trajectory::text::is_unsafe,
     tui::actions::{ACTIONS, Spec},
 };
@@ -16,6 +19,12 @@ pub enum Purpose {
     Filter,
     Export,
     Command,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct SearchMode {
+    pub regex: bool,
+    pub only: Option<Field>,
 }
 
 pub struct Prompt {
@@ -168,6 +177,17 @@ impl App {
                 prompt.complete();
                 self.prompt_changed();
             }
+            (KeyCode::Tab, _) if prompt.purpose == Purpose::Search => {
+                self.search_mode.only = match self.search_mode.only {
+                    None => Some(Field::Commands),
+                    Some(Field::Commands) => Some(Field::Outputs),
+                    Some(Field::Outputs) => Some(Field::Words),
+                    Some(Field::Words | Field::Prompts) => None,
+                };
+            }
+            (KeyCode::Char('r'), true) if prompt.purpose == Purpose::Search => {
+                (self.search_mode.regex, prompt.fault) = (!self.search_mode.regex, None);
+            }
             (KeyCode::Down | KeyCode::Tab, _) => prompt.choice = moved(prompt.choice, 1, choices),
             (KeyCode::Up | KeyCode::BackTab, _) => {
                 prompt.choice = moved(prompt.choice, -1, choices)
@@ -206,7 +226,20 @@ impl App {
         let text = prompt.input.value().trim();
         match prompt.purpose {
             Purpose::Note => self.set_note(text),
-            Purpose::Search => self.search(prompt.input.value()),
+            Purpose::Search if text.is_empty() => self.search(None),
+            Purpose::Search => match Query::new(
+                prompt.input.value(),
+                self.search_mode.regex,
+                self.search_mode.only,
+            ) {
+                Ok(query) => self.search(Some(query)),
+                Err(fault) => {
+                    self.prompt = Some(Prompt {
+                        fault: Some(fault),
+                        ..prompt
+                    })
+                }
+            },
             Purpose::Export if text.is_empty() => self.export(&self.export_path.clone()),
             Purpose::Export => self.export(text),
             Purpose::Filter => match text.parse::<Filter>() {

@@ -139,7 +139,7 @@ impl Replay {
         }
         for (title, log) in logs.into_iter().filter(|(_, log)| !log.trim().is_empty()) {
             blocks.extend([
-                Block::chrome(&format!("── {title}"), Role::Dim),
+                Block::prose(&format!("── {title}"), Role::Dim),
                 Block::output(log),
             ]);
         }

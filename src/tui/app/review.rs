@@ -220,6 +220,14 @@ impl App {
         if !(reader.first..reader.first + height).contains(&reader.cursor) {
             reader.first = reader.cursor.saturating_sub(height / 3);
         }
+        self.highlight_near_cursor();
+    }
+
+    pub(super) fn highlight_near_cursor(&mut self) {
+        let Some(Review { reader, .. }) = &self.review else {
+            return;
+        };
+        let rows = &reader.transcript.rows;
         let near = (0..=HIGHLIGHT_REACH)
             .flat_map(|by| [reader.cursor + by, reader.cursor.wrapping_sub(by)]);
         let blocks = near
@@ -322,9 +330,10 @@ impl App {
         review
             .parents
             .push(std::mem::replace(&mut review.reader, inner));
-        review.search = None;
+        let query = review.search.take().map(|search| search.query);
         self.refresh_marks();
         self.go_to_row(0);
+        self.search_run(query, true);
     }
 
     /// One level out: the search, the pane, the subagent, then the run.
@@ -332,7 +341,8 @@ impl App {
         let Some(review) = &mut self.review else {
             return;
         };
-        if review.search.take().is_some() || std::mem::take(&mut review.focus) != Pane::Outline {
+        let own_search = review.search.take().is_some() && self.list.search.is_none();
+        if own_search || std::mem::take(&mut review.focus) != Pane::Outline {
             return;
         }
         match review.parents.pop() {

@@ -51,9 +51,8 @@ async fn interact(mut app: App, workers: &mut Workers, theme: &Theme) -> Result<
             let resize = crossterm::event::Event::Resize(size.width, size.height);
             deliver(&mut app, workers, Message::Input(resize));
         }
-        screen
-            .terminal
-            .draw(|frame| view::draw(frame, &app, theme))?;
+        app.catch_up();
+        screen.draw(|frame| view::draw(frame, &app, theme))?;
         tokio::select! {
             biased;
             () = signals.termination() => break,

@@ -4,11 +4,14 @@ use anyhow::Result;
 use crossterm::{
     cursor::Show,
     event::{DisableBracketedPaste, EnableBracketedPaste},
-    execute,
+    execute, queue,
     style::{Print, ResetColor},
-    terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode},
+    terminal::{
+        BeginSynchronizedUpdate, EndSynchronizedUpdate, EnterAlternateScreen, LeaveAlternateScreen,
+        disable_raw_mode, enable_raw_mode,
+    },
 };
-use ratatui::{Terminal, backend::CrosstermBackend};
+use ratatui::{Frame, Terminal, backend::CrosstermBackend};
 use std::{
     io::{BufWriter, Stdout, stdout},
     mem::ManuallyDrop,
@@ -49,6 +52,18 @@ impl Screen {
     }
 }
 
+impl Screen {
+    /// The frame is marked as one update, so that terminals never show half of it.
+    pub fn draw(&mut self, view: impl FnOnce(&mut Frame)) -> Result<()> {
+        queue!(self.terminal.backend_mut(), BeginSynchronizedUpdate)?;
+        self.terminal.draw(view)?;
+        Ok(execute!(
+            self.terminal.backend_mut(),
+            EndSynchronizedUpdate
+        )?)
+    }
+}
+
 impl Drop for Screen {
     fn drop(&mut self) {
         restore();
@@ -60,6 +75,7 @@ fn restore() {
     if TAKEN.swap(false, Ordering::SeqCst) {
         _ = execute!(
             stdout(),
+            EndSynchronizedUpdate,
             Print(MOUSE_OFF),
             DisableBracketedPaste,
             ResetColor,

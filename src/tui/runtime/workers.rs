@@ -4,7 +4,11 @@ use super::clipboard::Clipboard;
 use crate::{
     export::labels::{self, Format},
     label::Line,
-    library::{self, Run, RunKey, Settings, replaying},
+    library::{
+        self, Run, RunKey, Settings,
+        index::{self, Index, Update, Watch},
+        replaying,
+    },
     replay::{Cancel, Stop},
     store::{Replayed, Store},
     trajectory::Trajectory,
@@ -17,6 +21,7 @@ use crate::{
 use anyhow::{Context as _, Result, ensure};
 use std::{
     collections::HashMap,
+    ops::ControlFlow,
     path::Path,
     sync::{
         Arc,
@@ -35,8 +40,9 @@ pub struct Workers {
     /// Replays and exports, which must end in order before the program does.
     awaited: JoinSet<()>,
     cancels: HashMap<Ticket, Cancel>,
-    /// Counts highlighting requests, so that a superseded one can give up.
-    highlights: Arc<AtomicU64>,
+    highlighting: Latest,
+    searching: Latest,
+    watching: Option<index::Guard>,
     clipboard: Clipboard,
 }
 
@@ -44,6 +50,18 @@ pub struct Workers {
 struct Context {
     settings: Arc<Settings>,
     sender: mpsc::Sender<Message>,
+}
+
+/// Lets a request find out that a later one has superseded it.
+#[derive(Default)]
+struct Latest(Arc<AtomicU64>);
+
+impl Latest {
+    fn claim(&self) -> impl Fn() -> bool + use<> {
+        let requests = self.0.clone();
+        let mine = requests.fetch_add(1, Ordering::Relaxed) + 1;
+        move || requests.load(Ordering::Relaxed) == mine
+    }
 }
 
 fn described<T>(result: Result<T>) -> Result<T, String> {
@@ -63,7 +81,9 @@ impl Workers {
             jobs: JoinSet::new(),
             awaited: JoinSet::new(),
             cancels: HashMap::new(),
-            highlights: Arc::default(),
+            highlighting: Latest::default(),
+            searching: Latest::default(),
+            watching: None,
             clipboard: Clipboard::default(),
         })
     }
@@ -87,19 +107,41 @@ impl Workers {
                 self.cancels.remove(&ticket)?.cancel();
                 return None;
             }
-            Effect::Scan => self.jobs.spawn_blocking(move || context.scan()),
+            Effect::Scan => {
+                let (watch, guard) = Watch::new();
+                self.watching = Some(guard);
+                self.jobs.spawn_blocking(move || context.scan(watch))
+            }
+            Effect::Reload(key, run) => self.jobs.spawn_blocking(move || {
+                // A file that cannot be read just now will change again, and so be tried again.
+                if let Ok((_, opened)) = context.load(&run) {
+                    context.send(Message::Reloaded(key, Box::new(opened)));
+                }
+            }),
+            Effect::SearchRuns(ticket, search) => {
+                let wanted = self.searching.claim();
+                let (query, runs) = search?;
+                self.jobs.spawn_blocking(move || {
+                    query.search(&runs, |hits, searched| {
+                        context.send(Message::RunsFound(ticket, hits, searched));
+                        if wanted() {
+                            ControlFlow::Continue(())
+                        } else {
+                            ControlFlow::Break(())
+                        }
+                    });
+                })
+            }
             Effect::Open(ticket, run) => {
                 self.jobs.spawn_blocking(move || context.open(ticket, &run))
             }
             Effect::Highlight(blocks) => {
-                let requests = self.highlights.clone();
-                let mine = requests.fetch_add(1, Ordering::Relaxed) + 1;
-                let wanted = move || requests.load(Ordering::Relaxed) == mine;
+                let wanted = self.highlighting.claim();
                 self.jobs
                     .spawn_blocking(move || context.highlight(&blocks, wanted))
             }
-            Effect::Search(ticket, transcript, pattern) => (self.jobs).spawn_blocking(move || {
-                context.send(Message::Hits(ticket, transcript.search(&pattern)))
+            Effect::Search(ticket, transcript, query) => (self.jobs).spawn_blocking(move || {
+                context.send(Message::Hits(ticket, transcript.search(&query)))
             }),
             Effect::Recall(ticket, replayed) => self
                 .jobs
@@ -178,42 +220,58 @@ impl Context {
         _ = self.sender.blocking_send(message);
     }
 
-    fn scan(&self) {
-        let mut runs = Vec::new();
-        let found = library::scan(&self.settings.paths, |batch| {
-            runs.extend(batch.iter().cloned());
-            self.send(Message::Found(batch));
+    fn scan(self, watch: Watch) {
+        let mut index = Index::new(&self.settings);
+        index.scan(&mut |updates| self.found(updates));
+        self.settle(&index);
+        std::thread::spawn(move || {
+            watch.follow(index, &mut |updates| self.found(updates), |index| {
+                self.settle(index)
+            })
         });
+    }
+
+    fn found(&self, updates: Vec<Update>) {
+        if !updates.is_empty() {
+            self.send(Message::Found(updates));
+        }
+    }
+
+    fn settle(&self, index: &Index) {
         let settle = || {
             let mut store = Store::open(&self.settings.db)?;
-            let (ledger, imported) = library::settle(&self.settings, &mut store, &runs, &found)?;
+            let (ledger, imported) = library::settle(&self.settings, &mut store, index)?;
             let visits = store.visits(&self.settings.reviewer)?;
             Ok(Box::new(Settled {
                 ledger,
                 imported,
-                problems: found.problems.clone(),
+                problems: index.problems.iter().cloned().collect(),
                 visits,
             }))
         };
         self.send(Message::Settled(described(settle())));
     }
 
+    fn load(&self, run: &Run) -> Result<(Store, Opened)> {
+        let (run, trajectory) = run.reload()?;
+        let store = Store::open(&self.settings.db)?;
+        let opened = Opened {
+            transcript: Arc::new(Transcript::new(Arc::new(trajectory))),
+            dossier: replaying::current_dossier(&run, &store, &self.settings)?,
+            evaluation: run.source.evaluation(),
+            run: Arc::new(run),
+        };
+        Ok((store, opened))
+    }
+
     fn open(&self, ticket: Ticket, run: &Run) {
         let asked_at = jiff::Timestamp::now();
-        let open = || {
-            let store = Store::open(&self.settings.db)?;
-            let opened = Opened {
-                transcript: Arc::new(Transcript::new(Arc::new(run.load()?))),
-                dossier: replaying::current_dossier(run, &store, &self.settings)?,
-                evaluation: run.source.evaluation(),
-            };
-            Ok((store, opened))
-        };
-        match described(open()) {
+        match described(self.load(run)) {
             Ok((mut store, opened)) => {
+                let id = opened.run.id;
                 self.send(Message::Opened(ticket, Ok(Box::new(opened))));
                 // Reading must work with a store that cannot be written, so this may fail quietly.
-                _ = store.record_visit(&self.settings.reviewer, run.id, asked_at);
+                _ = store.record_visit(&self.settings.reviewer, id, asked_at);
             }
             Err(error) => self.send(Message::Opened(ticket, Err(error))),
         }

@@ -129,6 +129,7 @@ impl Session {
                 deliver(&mut self.app, &mut self.workers, message);
             }
         });
+        self.app.catch_up();
     }
 
     fn press(&mut self, keys: &str) -> &mut Self {

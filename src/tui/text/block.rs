@@ -2,6 +2,7 @@
 
 use super::highlight::Syntax;
 use crate::{
+    library::search::{Field, Query},
     trajectory::text::{self, Attributes},
     tui::theme::Role,
 };
@@ -41,8 +42,8 @@ pub struct Block {
     pub(super) gutter: String,
     pub(super) gutter_role: Role,
     pub(super) wrap_words: bool,
-    /// Our own words around the recording, which a search passes over.
-    pub is_chrome: bool,
+    /// `None` for our own words around the recording, which a search passes over.
+    field: Option<Field>,
 }
 
 impl Block {
@@ -72,15 +73,19 @@ impl Block {
         }
     }
 
-    pub fn chrome(raw: &str, role: Role) -> Block {
+    pub fn of(self, field: Field) -> Block {
         Block {
-            is_chrome: true,
-            ..Block::prose(raw, role)
+            field: Some(field),
+            ..self
         }
     }
 
+    pub fn is_searched_by(&self, query: &Query) -> bool {
+        self.field.is_some_and(|field| query.covers(field))
+    }
+
     pub fn gap() -> Block {
-        Block::chrome("", Role::Plain)
+        Block::prose("", Role::Plain)
     }
 
     /// Pieces of differing roles that flow on as one text.

@@ -2,13 +2,16 @@
 //! screen is ever measured.
 
 use super::{Block, Look, wrap};
-use crate::tui::theme::{Role, Theme};
+use crate::{
+    library::search::Query,
+    tui::theme::{Role, Theme},
+};
 use ratatui::{
     layout::Size,
     style::Style,
     text::{Line, Span},
 };
-use regex::Regex;
+
 use std::{ops::Range, sync::Arc};
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
@@ -139,7 +142,7 @@ impl Pager {
         page: &Page,
         size: Size,
         theme: &Theme,
-        search: Option<&Regex>,
+        search: Option<&Query>,
     ) -> Vec<Line<'static>> {
         let view = self.viewport(page, size);
         let top = self.top.min(view.last_top());
@@ -155,9 +158,11 @@ impl Pager {
                 Shown::FoldMarker { hidden } => lines.push(fold_marker(block, hidden, theme)),
                 Shown::Line(number) => {
                     let line = block.line(number);
-                    let found = search.filter(|_| !block.is_chrome).into_iter();
+                    let found = search
+                        .filter(|query| block.is_searched_by(query))
+                        .into_iter();
                     let found =
-                        found.flat_map(|pattern| pattern.find_iter(&block.text[line.clone()]));
+                        found.flat_map(|query| query.pattern.find_iter(&block.text[line.clone()]));
                     let found: Vec<Range<usize>> = found.map(|hit| hit.range()).collect();
                     let rows = view
                         .rows(block, number)

@@ -63,8 +63,12 @@ impl Canvas<'_> {
                 &[Export],
                 &[Quit],
             ],
+            None if app.list.search.is_some() => {
+                vec![&[Open], &[Search], &[Back], &[Filter], &[Quit]]
+            }
             None => vec![
                 &[Open],
+                &[Search],
                 &[Filter],
                 &[SortNext],
                 &[SortReverse],
@@ -186,6 +190,22 @@ impl Canvas<'_> {
                     above,
                     Role::Dim,
                     &format!("Tab completes: {}", offers.join("  ")),
+                );
+            }
+            _ if prompt.purpose == Purpose::Search => {
+                let mode = self.app.search_mode;
+                let place = mode
+                    .only
+                    .map_or("everything".to_owned(), |field| field.to_string());
+                let kind = if mode.regex {
+                    "a regular expression"
+                } else {
+                    "plain text"
+                };
+                self.rising_text(
+                    above,
+                    Role::Dim,
+                    &format!("In {place} (Tab changes), as {kind} (Ctrl-r changes)"),
                 );
             }
             _ if prompt.purpose == Purpose::Export => {

@@ -20,7 +20,7 @@ use ratatui::{layout::Rect, text::Span};
 impl Canvas<'_> {
     pub(super) fn list(&mut self) {
         let (app, layout) = (self.app, layout::list(self.app.screen));
-        let columns = columns(app.screen.width);
+        let columns = columns(app.screen.width, &app.list);
         self.list_title(layout.title);
         let mut header = vec![Span::raw("   ")];
         for &(column, width) in &columns {
@@ -35,6 +35,17 @@ impl Canvas<'_> {
                 width as usize + 1,
             ));
         }
+        header.extend(app.list.search.as_ref().map(|search| {
+            let place = search
+                .query
+                .only
+                .map(|field| format!(" in {field}"))
+                .unwrap_or_default();
+            self.span(
+                Role::Dim,
+                format!("First hit of {}{place}", search.query.text),
+            )
+        }));
         self.line(layout.header, header);
         let shown = app.list.keys.iter().enumerate().skip(app.list.first);
         for ((index, &key), area) in shown.zip(layout.rows.rows()) {
@@ -55,12 +66,26 @@ impl Canvas<'_> {
             disputed,
             reviewed,
         } = app.list.tally;
-        let count = match app.library.keys().len() {
+        let count = match app.library.count() {
             1 if runs == 1 => " 1 run".to_owned(),
             all if all == runs => format!(" {runs} runs"),
             all => format!(" {runs} of {all} runs"),
         };
         let mut left = vec![self.span(Role::Heading, count)];
+        let searching = app
+            .list
+            .search
+            .as_ref()
+            .filter(|search| search.searched < search.keys.len());
+        left.extend(searching.map(|search| {
+            self.span(
+                Role::Warning,
+                format!(
+                    " · searching, {}%",
+                    100 * search.searched / search.keys.len()
+                ),
+            )
+        }));
         left.push(match app.scanning {
             true => self.span(Role::Warning, " · reading…"),
             false => self.span(
@@ -102,6 +127,22 @@ impl Canvas<'_> {
             let (role, text) = self.list_cell(key, &standing, column, width as usize);
             spans.extend([self.cell(role, &text, width as usize), Span::raw(" ")]);
         }
+        let search = self.app.list.search.as_ref();
+        if let Some((search, hit)) =
+            search.and_then(|search| Some((search, search.hits.get(&key)?)))
+        {
+            let found = search
+                .query
+                .pattern
+                .find(&hit.excerpt)
+                .map_or(0..0, |found| found.range());
+            spans.extend([
+                self.span(Role::Dim, format!("{:<6}", hit.at)),
+                self.span(Role::Plain, &hit.excerpt[..found.start]),
+                self.span(Role::Found, &hit.excerpt[found.clone()]),
+                self.span(Role::Plain, &hit.excerpt[found.end..]),
+            ]);
+        }
         if selected {
             self.fill(area, Role::Cursor);
         }
@@ -128,6 +169,7 @@ impl Canvas<'_> {
                 };
                 (Role::Dim, fit_middle(&one_line(name), width))
             }),
+            Column::Calls if standing.run.pending => None,
             Column::Calls => Some((Role::Dim, format!("{:>5}", standing.run.tool_calls))),
             Column::Reward => info.reward.map(|reward| {
                 let mark = if reward.passes() { '✔' } else { '✗' };
@@ -214,8 +256,21 @@ impl Canvas<'_> {
 
     fn empty_list(&mut self, area: Rect) {
         let key = |action| self.app.keymap.key(action);
-        let lines = match self.app.library.keys().len() {
+        let lines = match self.app.library.count() {
             _ if self.app.scanning => ["Looking for runs…".to_owned(), String::new()],
+            1.. if let Some(search) = &self.app.list.search => {
+                match search.searched < search.keys.len() {
+                    true => ["Searching…".to_owned(), String::new()],
+                    false => [
+                        format!("No listed run holds {}", search.query.text),
+                        format!(
+                            "{} searches again, and {} goes back.",
+                            key(Action::Search),
+                            key(Action::Back)
+                        ),
+                    ],
+                }
+            }
             0 => [
                 "No trajectories were found here.".to_owned(),
                 "Give a Harbor job folder or a trajectory file, or no path for the samples."

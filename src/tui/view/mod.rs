@@ -16,6 +16,7 @@ use super::{
 };
 use crate::{
     label::{Meaning, Outcome},
+    library::search::Query,
     trajectory::Reward,
 };
 use ratatui::{
@@ -25,7 +26,6 @@ use ratatui::{
     text::{Line, Span},
     widgets::{Block, BorderType, Clear, Widget},
 };
-use regex::Regex;
 
 const SMALLEST: (u16, u16) = (50, 12);
 
@@ -136,7 +136,7 @@ impl Canvas<'_> {
         title: Vec<Span>,
         focused: bool,
         (page, pager): (&Page, Pager),
-        search: Option<&Regex>,
+        search: Option<&Query>,
     ) {
         let inside = layout::inside(area);
         let mut foot = Vec::new();
@@ -154,7 +154,7 @@ impl Canvas<'_> {
         self.page(inside, page, pager, search);
     }
 
-    fn page(&mut self, area: Rect, page: &Page, pager: Pager, search: Option<&Regex>) {
+    fn page(&mut self, area: Rect, page: &Page, pager: Pager, search: Option<&Query>) {
         let lines = pager.lines(page, area.as_size(), self.theme, search);
         for (line, row) in lines.into_iter().zip(area.rows()) {
             line.render(row, self.buffer);

@@ -98,9 +98,9 @@ impl Canvas<'_> {
         let search = review.search.as_ref();
         if let Some(search) = search.filter(|search| !search.hits.is_empty()) {
             let (current, count) = (search.current + 1, search.hits.len());
-            let room = (layout::inside(area).width as usize / 3).min(search.query.len());
+            let room = (layout::inside(area).width as usize / 3).min(search.query.text.len());
             title.push(self.span(Role::Plain, "  "));
-            title.push(self.cell(Role::Found, &search.query, room));
+            title.push(self.cell(Role::Found, &search.query.text, room));
             title.push(self.span(Role::Plain, format!(" {current} of {count}")));
         }
         self.paged(
@@ -108,7 +108,7 @@ impl Canvas<'_> {
             title,
             focused,
             (&row.page, reader.pager),
-            search.map(|s| &s.pattern),
+            search.map(|s| &s.query),
         );
     }
 }
