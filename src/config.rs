@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 pub struct Config {
     pub db: Option<PathBuf>,
     pub reviewer: Option<String>,
+    pub judges: Vec<String>,
     pub tie_breaker: Option<String>,
     pub tasks: Vec<PathBuf>,
     pub sandbox: Option<crate::replay::SandboxChoice>,

@@ -186,6 +186,40 @@ fn an_export_that_fails_leaves_the_old_file_whole() {
 }
 
 #[test]
+fn an_export_replaces_neither_a_run_nor_a_set_with_nothing() {
+    let home = Home::new();
+    home.write("runs/a.json", run_saying("a").to_string());
+    home.write("runs/j.labels.jsonl", label("a", json!({})));
+    home.write("set.csv", "yesterday");
+    for (arguments, file) in [
+        ("--source effective -o runs/a.json", "runs/a.json"),
+        ("-o set.csv", "set.csv"),
+    ] {
+        let before = home.read(file);
+        assert_eq!(home.run(&format!("export runs {arguments}")).code, Some(1));
+        assert_eq!(home.read(file), before);
+    }
+}
+
+#[test]
+fn the_panel_holds_only_real_judges_and_can_be_named() {
+    let home = Home::new();
+    let ties = |flags: &str| {
+        home.rows(&format!("list --filter source:tie-break {flags}"))
+            .len()
+    };
+    home.run("export --source effective -o votes.jsonl");
+    assert_eq!(ties("--labels votes.jsonl"), 1);
+    home.write("stray.jsonl", label("prune-backups__Hq4vN8c", json!({})));
+    assert!(
+        home.run("import --labels stray.jsonl")
+            .stderr
+            .contains("a majority takes 3")
+    );
+    assert_eq!((ties(""), ties("--judges judge-a,judge-b,judge-c")), (5, 1));
+}
+
+#[test]
 fn no_printed_output_carries_a_control_sequence() {
     let home = Home::new();
     let wrapped =

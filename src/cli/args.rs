@@ -1,6 +1,6 @@
 //! The commands and flags.
 
-use super::{WrongCall, export, list, replay, show, stdin};
+use super::{WrongCall, export, list, replay, show};
 use crate::{
     config::{self, Config},
     library::{Settings, filter::Filter, samples},
@@ -9,7 +9,7 @@ use crate::{
 };
 use anyhow::{Result, bail};
 use clap::{Args, Parser, Subcommand};
-use std::{path::PathBuf, sync::Arc};
+use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -64,6 +64,9 @@ pub struct Shared {
     /// Import these label files first; repeatable, and safe to repeat
     #[arg(long, global = true, value_name = "FILE_OR_DIR")]
     pub labels: Vec<PathBuf>,
+    /// Only these judges vote [default: every judge with a label on these runs]
+    #[arg(long, global = true, value_name = "NAME,…", value_delimiter = ',')]
+    pub judges: Vec<String>,
     /// The judge whose label stands when a vote has no winner [default: the first by name]
     #[arg(long, global = true, value_name = "NAME")]
     pub tie_breaker: Option<String>,
@@ -85,9 +88,25 @@ pub struct Shared {
     /// Settings to use instead of your own config.toml
     #[arg(long, global = true, value_name = "FILE", env = "TRAJLENS_CONFIG")]
     pub config: Option<PathBuf>,
+    /// Read every file afresh, and keep no index
+    #[arg(long, global = true)]
+    pub no_cache: bool,
     /// Print one JSON document
     #[arg(long, global = true)]
     pub json: bool,
+}
+
+impl Cli {
+    pub fn paths(&mut self) -> &mut Paths {
+        match &mut self.command {
+            None => &mut self.paths,
+            Some(Command::List(args)) => &mut args.paths,
+            Some(Command::Show(args)) => &mut args.paths,
+            Some(Command::Import(paths)) => paths,
+            Some(Command::Export(args)) => &mut args.paths,
+            Some(Command::Replay(args)) => &mut args.paths,
+        }
+    }
 }
 
 impl Shared {
@@ -102,8 +121,7 @@ impl Shared {
     pub fn resolve(&self, Paths { paths }: &Paths) -> Result<(Settings, Config)> {
         let config =
             Config::load(self.config.as_deref()).map_err(|e| WrongCall(format!("{e:#}")))?;
-        let mut paths = paths.clone();
-        let spooled = stdin::spool(&mut paths)?.map(Arc::new);
+
         let all_missing = paths
             .first()
             .filter(|_| paths.iter().all(|path| !path.exists()));
@@ -129,15 +147,20 @@ impl Shared {
             paths: if paths.is_empty() {
                 vec![samples::unpack()?]
             } else {
-                paths
+                paths.clone()
             },
             db: db.map_or_else(config::default_store, Ok)?,
             labels: self.labels.clone(),
+            judges: if self.judges.is_empty() {
+                &config.judges
+            } else {
+                &self.judges
+            }
+            .clone(),
             tie_breaker: self.tie_breaker.clone().or(config.tie_breaker.clone()),
             task_folders: self.tasks.iter().chain(&config.tasks).cloned().collect(),
             reviewer,
-            cache: config::cache_folder().filter(|_| spooled.is_none()),
-            spooled,
+            cache: config::cache_folder().filter(|_| !self.no_cache),
             sandbox: self.sandbox.or(config.sandbox).unwrap_or_default(),
         };
         Ok((settings, config))

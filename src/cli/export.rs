@@ -1,7 +1,10 @@
 //! `trajlens export`.
 
 use super::{Done, Session, WrongCall, args::Paths, count, note, print, print_json};
-use crate::export::labels::{self, Format, Whose};
+use crate::export::{
+    atomic,
+    labels::{self, Format, Whose},
+};
 use anyhow::{Result, bail};
 use std::{collections::BTreeSet, path::PathBuf};
 
@@ -37,6 +40,11 @@ pub fn run(session: &Session, args: &Args) -> Result<Done> {
     }
     let lines = labels::collect(library, session.selected.iter().copied(), &args.source);
     match &args.output {
+        None if session.json && args.format.is_some_and(|format| format != Format::Jsonl) => {
+            bail!(WrongCall(
+                "--json and --format both claim standard output; drop one, or add -o".into()
+            ))
+        }
         None if session.json => print_json(&lines)?,
         None => print(labels::render(
             &lines,
@@ -44,7 +52,8 @@ pub fn run(session: &Session, args: &Args) -> Result<Done> {
         )?)?,
         Some(path) => {
             let content = labels::render(&lines, args.format.unwrap_or(Format::for_file(path)))?;
-            labels::save(path, &content, &session.settings.db)?;
+            labels::check_target(path, &lines, library, &session.settings.db)?;
+            atomic::write(path, &content)?;
             note(format_args!(
                 "wrote {} to {}",
                 count(lines.len(), "label"),
@@ -58,6 +67,9 @@ pub fn run(session: &Session, args: &Args) -> Result<Done> {
         }
     }
     if args.source == Whose::Human {
+        labels::unaccepted(library, session.selected.iter().copied())
+            .into_iter()
+            .for_each(note);
         match library.human_labels_elsewhere() {
             0 if lines.is_empty() => note(
                 "nobody has accepted a label on these runs yet; `--source effective` exports the judges' vote",

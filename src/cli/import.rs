@@ -20,6 +20,13 @@ pub fn run(shared: &Shared, paths: &Paths) -> Result<Done> {
         .problems
         .iter()
         .for_each(|problem| note(format_args!("warning: {problem}")));
+    let panel = Vec::from_iter(opened.library.panel.judges.iter().cloned());
+    if !panel.is_empty() {
+        let (names, needed) = (panel.join(", "), panel.len() / 2 + 1);
+        note(format_args!(
+            "the panel is {names}: a majority takes {needed}, and --judges narrows it"
+        ));
+    }
     if shared.json {
         print_json(outcome)?;
     } else {

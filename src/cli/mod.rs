@@ -14,7 +14,7 @@ use crate::{
     tui::{self, Theme},
 };
 use anyhow::{Result, bail};
-use args::{Cli, Command};
+use args::{Cli, Command, Paths, Shared};
 use clap::Parser;
 use session::Session;
 use std::{
@@ -52,34 +52,39 @@ pub fn run() -> ExitCode {
     }
 }
 
-fn dispatch(cli: Cli) -> Result<Done> {
-    let shared = &cli.shared;
-    match cli.command {
-        None if shared.json => {
-            list::run(&Session::open(shared, &cli.paths)?, &list::Args::default())
-        }
-        None => {
-            let mut paths = cli.paths;
-            if paths.paths.is_empty() && io::stdout().is_terminal() && stdin::is_redirected() {
-                paths.paths.push("-".into());
-            }
-            let (settings, config) = shared.resolve(&paths)?;
-            let theme = Theme::load(cli.theme.or(config.theme).as_deref());
-            let theme = theme.map_err(|error| WrongCall(format!("{error:#}")))?;
-            if !io::stdout().is_terminal() {
-                bail!(WrongCall(
-                    "the interface needs a terminal; `trajlens list` prints the runs".into()
-                ));
-            }
-            tui::run(settings, shared.filter(), &theme)?;
-            Ok(Done::All)
-        }
-        Some(Command::List(args)) => list::run(&Session::open(shared, &args.paths)?, &args),
-        Some(Command::Show(args)) => show::run(&Session::open(shared, &args.paths)?, &args),
-        Some(Command::Import(paths)) => import::run(shared, &paths),
-        Some(Command::Export(args)) => export::run(&Session::open(shared, &args.paths)?, &args),
-        Some(Command::Replay(args)) => replay::run(&Session::open(shared, &args.paths)?, &args),
+fn dispatch(mut cli: Cli) -> Result<Done> {
+    let mut paths = std::mem::take(cli.paths());
+    let interactive = cli.command.is_none() && !cli.shared.json;
+    if interactive && paths.paths.is_empty() && io::stdout().is_terminal() && stdin::is_redirected()
+    {
+        paths.paths.push("-".into());
     }
+    let spooled = stdin::spool(&mut paths.paths)?;
+    cli.shared.no_cache |= spooled.is_some();
+    let shared = &cli.shared;
+    let session = || Session::open(shared, &paths);
+    match &cli.command {
+        None if interactive => interface(shared, &paths, cli.theme.as_deref()),
+        None => list::run(&session()?, &list::Args::default()),
+        Some(Command::List(args)) => list::run(&session()?, args),
+        Some(Command::Show(args)) => show::run(&session()?, args),
+        Some(Command::Import(_)) => import::run(shared, &paths),
+        Some(Command::Export(args)) => export::run(&session()?, args),
+        Some(Command::Replay(args)) => replay::run(&session()?, args),
+    }
+}
+
+fn interface(shared: &Shared, paths: &Paths, theme: Option<&str>) -> Result<Done> {
+    let (settings, config) = shared.resolve(paths)?;
+    let theme = Theme::load(theme.or(config.theme.as_deref()));
+    let theme = theme.map_err(|error| WrongCall(format!("{error:#}")))?;
+    if !io::stdout().is_terminal() {
+        bail!(WrongCall(
+            "the interface needs a terminal; `trajlens list` prints the runs".into()
+        ));
+    }
+    tui::run(settings, shared.filter(), &theme)?;
+    Ok(Done::All)
 }
 
 fn is_closed_pipe(error: &anyhow::Error) -> bool {

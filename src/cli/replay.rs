@@ -78,6 +78,9 @@ pub fn run(session: &Session, args: &Args) -> Result<Done> {
             "left out for want of a boundary: {left_out}; `--at end` replays whole runs"
         ));
     }
+    if session.selected.is_empty() {
+        note("no run matches, so there is nothing to replay");
+    }
     let mut rows = Vec::new();
     for (index, (stop, standing)) in work.iter().enumerate() {
         note(format_args!(

@@ -24,7 +24,7 @@ impl Session {
         let (settings, _) = shared.resolve(paths)?;
         let opened = library::open(&settings)?;
         let library = opened.library;
-        if let Some(fault) = library.panel.fault() {
+        if let Some(fault) = library.panel_fault() {
             bail!(WrongCall(fault));
         }
         let filter = shared.filter();

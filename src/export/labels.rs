@@ -1,6 +1,6 @@
 //! The calibration set, and other sources' labels in the same form.
 
-use super::{atomic, json, markdown};
+use super::{json, markdown};
 use crate::{
     label::{Line, Record, file::table::guard},
     library::{Library, RunKey, Standing},
@@ -156,14 +156,36 @@ fn cell(column: &str, value: &Value) -> String {
     }
 }
 
-pub fn save(path: &Path, content: &[u8], store: &Path) -> Result<()> {
-    let is_store = path
-        .canonicalize()
-        .is_ok_and(|real| store.canonicalize().is_ok_and(|s| s == real));
+/// Refuses a file whose replacement would lose something.
+pub fn check_target(path: &Path, lines: &[Line], library: &Library, store: &Path) -> Result<()> {
+    let (name, real) = (path.display(), path.canonicalize().ok());
+    let is_store = real.is_some() && store.canonicalize().ok() == real;
+    ensure!(!is_store, "{name} is the store itself; choose another name");
     ensure!(
-        !is_store,
-        "{} is the store itself; choose another name",
-        path.display()
+        !library.reads(path),
+        "{name} holds an open run; choose another name"
     );
-    atomic::write(path, content)
+    let has_content = path
+        .metadata()
+        .is_ok_and(|file| file.is_file() && file.len() > 0);
+    ensure!(
+        !lines.is_empty() || !has_content,
+        "there are no labels to write, so {name} was left as it is; check the paths and --db"
+    );
+    Ok(())
+}
+
+/// Says which work the calibration set does not reflect.
+pub fn unaccepted(library: &Library, keys: impl IntoIterator<Item = RunKey>) -> Option<String> {
+    match keys
+        .into_iter()
+        .filter(|&key| !library.standing(key).dossier.drafts.is_empty())
+        .count()
+    {
+        0 => None,
+        1 => Some("1 run has a draft that is not in it (is:draft,unsure finds yours)".to_owned()),
+        n => Some(format!(
+            "{n} runs have drafts that are not in it (is:draft,unsure finds yours)"
+        )),
+    }
 }

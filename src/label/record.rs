@@ -66,6 +66,11 @@ pub struct Line {
 }
 
 impl Record {
+    /// An exported vote that comes back in a file must not join its own panel.
+    pub fn votes(&self) -> bool {
+        self.kind == Kind::Judge && !matches!(self.source.as_str(), "vote" | "tie-break")
+    }
+
     pub fn new(label: Label, source: &str, kind: Kind) -> Self {
         Record {
             label,

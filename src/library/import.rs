@@ -203,7 +203,7 @@ fn read_rows<'a>(files: &'a [PathBuf], outcome: &mut Imported) -> Vec<Placed<'a>
     let judged = placed
         .iter()
         .map(|row| &row.line.record)
-        .filter(|r| r.kind == Kind::Judge);
+        .filter(|r| r.votes());
     outcome
         .judges
         .extend(judged.map(|record| record.source.clone()));

@@ -22,6 +22,7 @@ use crate::{
 };
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
+    path::Path,
     sync::Arc,
 };
 
@@ -41,12 +42,15 @@ pub struct Library {
     former_ids: HashMap<RunKey, TrajectoryId>,
     pub panel: Panel,
     pub reviewer: String,
+    /// The only judges who vote, if the user has named them.
+    chosen_judges: BTreeSet<String>,
 }
 
 impl Library {
     pub fn new(settings: &Settings) -> Self {
         Library {
             reviewer: settings.reviewer.clone(),
+            chosen_judges: settings.judges.iter().cloned().collect(),
             panel: Panel {
                 tie_breaker: settings.tie_breaker.clone(),
                 ..Panel::default()
@@ -88,6 +92,9 @@ impl Library {
     /// every judge whose file was just imported.
     pub fn set_ledger(&mut self, ledger: Ledger, imported_judges: BTreeSet<String>) {
         self.ledger = ledger;
+        self.ledger
+            .values_mut()
+            .for_each(|dossier| limit_panel(dossier, &self.chosen_judges));
         let open: HashSet<TrajectoryId> = self.runs.iter().map(|run| run.id).collect();
         let (mut judges, mut orphans) = (imported_judges, HashMap::new());
         for (id, dossier) in &self.ledger {
@@ -108,11 +115,16 @@ impl Library {
             .zip(&self.runs)
             .filter_map(former_id)
             .collect();
-        self.panel.judges = judges;
+        self.panel.judges = if self.chosen_judges.is_empty() {
+            judges
+        } else {
+            self.chosen_judges.clone()
+        };
     }
 
     /// Takes a run's labels and drafts, and keeps its verdicts.
-    pub fn set_labels(&mut self, id: TrajectoryId, dossier: Dossier) {
+    pub fn set_labels(&mut self, id: TrajectoryId, mut dossier: Dossier) {
+        limit_panel(&mut dossier, &self.chosen_judges);
         (self.panel.judges).extend(dossier.judges.iter().map(|judge| judge.source.clone()));
         let known = self.ledger.entry(id).or_default();
         let replays = std::mem::take(&mut known.replays);
@@ -156,10 +168,43 @@ impl Library {
         keys
     }
 
+    /// What is wrong with the panel as the user set it up.
+    pub fn panel_fault(&self) -> Option<String> {
+        let has_labels = |name: &&String| {
+            self.ledger
+                .values()
+                .flat_map(|d| &d.judges)
+                .any(|j| j.source == **name)
+        };
+        let silent = self.chosen_judges.iter().find(|name| !has_labels(name));
+        let silent =
+            silent.map(|name| format!("--judges: the store has no label by a judge named {name}"));
+        silent.or_else(|| self.panel.fault())
+    }
+
+    /// Whether an open run is read from this file.
+    pub fn reads(&self, file: &Path) -> bool {
+        file.canonicalize().is_ok_and(|file| {
+            let mut above = self
+                .runs
+                .iter()
+                .filter(|run| file.starts_with(&run.source.path));
+            above.any(|run| run.source.dependencies().contains(&file))
+        })
+    }
+
     /// How many people's labels the store holds for runs that are not open.
     pub fn human_labels_elsewhere(&self) -> usize {
         let open: HashSet<TrajectoryId> = self.runs.iter().map(|run| run.id).collect();
         let elsewhere = self.ledger.iter().filter(|(id, _)| !open.contains(id));
         elsewhere.map(|(_, dossier)| dossier.people.len()).sum()
     }
+}
+
+fn limit_panel(dossier: &mut Dossier, chosen: &BTreeSet<String>) {
+    let outside =
+        |judge: &mut crate::label::Record| !chosen.is_empty() && !chosen.contains(&judge.source);
+    dossier
+        .advisory
+        .extend(dossier.judges.extract_if(.., outside));
 }

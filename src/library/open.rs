@@ -11,21 +11,20 @@ use crate::{
     store::{Ledger, Store},
 };
 use anyhow::Result;
-use std::{path::PathBuf, sync::Arc};
+use std::path::PathBuf;
 
 #[derive(Debug, Clone, Default)]
 pub struct Settings {
     pub paths: Vec<PathBuf>,
     pub db: PathBuf,
     pub labels: Vec<PathBuf>,
+    pub judges: Vec<String>,
     pub tie_breaker: Option<String>,
     pub task_folders: Vec<PathBuf>,
     pub reviewer: String,
     pub sandbox: SandboxChoice,
     /// Where the index is kept between starts.
     pub cache: Option<PathBuf>,
-    /// Holds the copies of piped input that `paths` names.
-    pub spooled: Option<Arc<tempfile::TempDir>>,
 }
 
 pub struct Opened {

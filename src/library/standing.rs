@@ -82,7 +82,20 @@ impl<'a> Standing<'a> {
             return Some((newest.clone(), LabelSource::Human));
         }
         let Some(Vote { label, tie_break }) = self.vote() else {
-            return Some((self.dossier.rules.first()?.clone(), LabelSource::Rules));
+            let imported = |source: LabelSource| {
+                let mut advisory = self.dossier.advisory.iter();
+                let is_its = |r: &&Record| {
+                    if r.kind == Kind::Rules {
+                        source == LabelSource::Rules
+                    } else {
+                        r.source == source.name()
+                    }
+                };
+                Some((advisory.find(is_its)?.clone(), source))
+            };
+            return [LabelSource::Vote, LabelSource::TieBreak, LabelSource::Rules]
+                .into_iter()
+                .find_map(imported);
         };
         let source = if tie_break {
             LabelSource::TieBreak

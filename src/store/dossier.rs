@@ -28,8 +28,8 @@ pub struct Dossier {
     pub judges: Vec<Record>,
     /// Each person's latest accepted label, oldest first.
     pub people: Vec<Record>,
-    /// Labels of the kind `rules` that came in a file. They never vote.
-    pub rules: Vec<Record>,
+    /// Labels that have no vote: rules', an earlier vote's, and those of judges outside the panel.
+    pub advisory: Vec<Record>,
     pub drafts: BTreeMap<String, Draft>,
     /// Oldest first.
     pub replays: Vec<Replayed>,
@@ -52,13 +52,13 @@ impl Dossier {
         task_name: None,
         judges: Vec::new(),
         people: Vec::new(),
-        rules: Vec::new(),
+        advisory: Vec::new(),
         drafts: BTreeMap::new(),
         replays: Vec::new(),
     };
 
     pub fn records(&self) -> impl Iterator<Item = &Record> {
-        self.judges.iter().chain(&self.people).chain(&self.rules)
+        self.judges.iter().chain(&self.people).chain(&self.advisory)
     }
 
     /// Whether importing the line would add nothing.

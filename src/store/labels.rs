@@ -121,9 +121,9 @@ pub(super) fn add(dossier: &mut Dossier, row: &Row) -> Result<()> {
         .filter(|_| record.kind == Kind::Human && !made_here);
     let is_newer = |other: &Record| dated.is_some() && other.created_at > dated;
     let records = match record.kind {
-        Kind::Judge => &mut dossier.judges,
         Kind::Human => &mut dossier.people,
-        Kind::Rules => &mut dossier.rules,
+        _ if record.votes() => &mut dossier.judges,
+        _ => &mut dossier.advisory,
     };
     if records
         .iter()

@@ -97,6 +97,10 @@ pub enum Effect {
     Replay(Ticket, Arc<Run>, Arc<Trajectory>, Stop),
     Recall(Ticket, Replayed),
     CancelReplay(Ticket),
-    Export(PathBuf, Vec<Line>),
+    Export {
+        path: PathBuf,
+        lines: Vec<Line>,
+        caveat: Option<String>,
+    },
     Copy(String),
 }

@@ -44,8 +44,10 @@ impl Home {
     pub fn environment(&self) -> Vec<(String, String)> {
         let kept =
             std::env::vars().filter(|(name, _)| name == "PATH" || name.starts_with("DOCKER_"));
+        let cache = self.path("cache");
         let own = [
             ("HOME", self.0.path().to_str().unwrap()),
+            ("XDG_CACHE_HOME", cache.to_str().unwrap()),
             ("USER", "me"),
             ("TERM", "xterm-256color"),
         ];

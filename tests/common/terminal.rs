@@ -10,7 +10,7 @@ use std::{
 };
 
 /// Only a hang reaches this.
-const PATIENCE: Duration = Duration::from_secs(120);
+const PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct Terminal {
     child: Box<dyn Child + Send + Sync>,

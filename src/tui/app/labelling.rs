@@ -3,10 +3,10 @@
 use super::App;
 use crate::{
     export::labels::{self, Whose},
-    label::{self, Draft, Edit, Kind, Record, Refusal, Seen},
+    label::{self, BoundaryType, Draft, Edit, Kind, Label, Record, Refusal, Seen},
     library::{Progress, RunKey},
     store::{Dossier, Entry},
-    trajectory::Address,
+    trajectory::{self, Address, Call},
     tui::{
         actions::Action,
         message::{Change, Effect},
@@ -56,6 +56,9 @@ impl App {
         match edit.apply(shown.as_ref()) {
             Ok(label) if Some(&label) == shown.as_ref() => self.tell("The label already says so"),
             Ok(label) => {
+                if let Some(caution) = self.caution(edit, shown.as_ref(), &label) {
+                    self.warn(caution);
+                }
                 let draft = Draft {
                     label: Some(label),
                     ..self.draft(key)
@@ -64,6 +67,41 @@ impl App {
             }
             Err(refusal) => self.refuse(refusal),
         }
+    }
+
+    /// What the reviewer may not have meant by an edit that is allowed.
+    fn caution(&self, edit: Edit, before: Option<&Label>, after: &Label) -> Option<String> {
+        use Action::*;
+        let [one, two, three, undo, switch] =
+            [ExposesError, SupportsPass, NoResult, Undo, SwitchType].map(|a| self.key(a));
+        let trajectory = &self.review.as_ref()?.reader.transcript.trajectory;
+        let is_done = |call: &Call| call.action == trajectory::Action::Done;
+        let nothing_after = |boundary| {
+            trajectory
+                .calls()
+                .all(|(at, call)| at <= boundary || is_done(call))
+        };
+        Some(match (edit, after.typed_boundary()) {
+            (Edit::Boundary(at), _) if trajectory.call(at).is_some_and(is_done) => {
+                format!(
+                    "Saying done forms no candidate: the boundary is the call that built it ({undo} undoes)"
+                )
+            }
+            (Edit::Boundary(_), _) if before.and_then(Label::boundary).is_none() => {
+                format!(
+                    "It says not checked so far. If there were checks: {one} error, {two} pass, {three} no result"
+                )
+            }
+            (Edit::Outcome(Some(_)), Some((at, BoundaryType::Clean))) if nothing_after(at) => {
+                format!(
+                    "No call after the boundary can be a check: {switch} says that the boundary call held it"
+                )
+            }
+            (Edit::Outcome(None) | Edit::NoCandidate, _) if !before?.checks().is_empty() => {
+                format!("The marked checks went with it ({undo} brings them back)")
+            }
+            _ => return None,
+        })
     }
 
     fn refuse(&mut self, refusal: Refusal) {
@@ -162,11 +200,17 @@ impl App {
             Change::Refresh => {}
             Change::Undo => {
                 self.undo.pop();
-                let shown = self.library.standing(key).shown();
-                self.tell(format!(
-                    "Undone: {name} is back to {}",
-                    shown.map_or("no label".into(), |l| l.to_string())
-                ));
+                let standing = self.library.standing(key);
+                let label = standing
+                    .shown()
+                    .map_or("no label".into(), |label| label.to_string());
+                let state = match standing.progress() {
+                    Progress::Untouched => "not accepted",
+                    Progress::Draft => "a draft",
+                    Progress::Unsure => "unsure",
+                    Progress::Accepted => "accepted",
+                };
+                self.tell(format!("Undone: {name} is now {label}, {state}"));
                 match &self.review {
                     Some(review) if review.key != key => self.open(key),
                     Some(_) => {}
@@ -214,7 +258,8 @@ impl App {
     }
 
     /// The whole library's labels, whatever the filter hides.
-    pub(super) fn export(&mut self, path: &str) {
+    pub(super) fn export(&mut self, typed: &str) {
+        let path = crate::config::expand_home(Path::new(typed));
         let lines = labels::collect(&self.library, self.library.keys(), &Whose::Human);
         if self.scanning {
             self.warn(
@@ -225,12 +270,18 @@ impl App {
                 "No label is accepted yet: open a run and press {}",
                 self.key(Action::Accept)
             ));
+        } else if let Err(refusal) =
+            labels::check_target(&path, &lines, &self.library, &self.settings.db)
+        {
+            self.warn(refusal.to_string());
         } else {
-            self.export_path = path.to_owned();
-            self.effects.push(Effect::Export(
-                crate::config::expand_home(Path::new(path)),
+            self.export_path = typed.to_owned();
+            let caveat = labels::unaccepted(&self.library, self.library.keys());
+            self.effects.push(Effect::Export {
+                path,
                 lines,
-            ));
+                caveat,
+            });
         }
     }
 }

@@ -110,7 +110,7 @@ impl App {
         self.library
             .set_ledger(settled.ledger, settled.imported.judges);
         self.problems = settled.problems;
-        self.problems.extend(self.library.panel.fault());
+        self.problems.extend(self.library.panel_fault());
         let unknown = self.list.filter.unknown_case(&self.library);
         self.problems
             .extend(unknown.map(|case| format!("--case: no run is named {case}")));

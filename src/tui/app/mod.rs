@@ -18,13 +18,14 @@ use super::{
     text::{Page, Pager},
     theme::Role,
 };
-use crate::library::{Library, RunKey, filter::Filter};
+use crate::library::{Library, RunKey, Settings, filter::Filter};
 use crossterm::event::KeyEvent;
 use ratatui::layout::Rect;
 use std::collections::{HashMap, VecDeque};
 
 pub struct App {
     pub library: Library,
+    settings: Settings,
     pub keymap: Keymap,
     pub screen: Rect,
     pub list: list::List,
@@ -58,9 +59,10 @@ pub struct Popup {
 }
 
 impl App {
-    pub fn new(library: Library, filter: Filter, screen: Rect) -> App {
+    pub fn new(settings: &Settings, filter: Filter, screen: Rect) -> App {
         App {
-            library,
+            library: Library::new(settings),
+            settings: settings.clone(),
             keymap: Keymap::default(),
             screen,
             list: list::List::new(filter),

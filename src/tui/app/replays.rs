@@ -242,7 +242,8 @@ impl App {
             return;
         };
         if let Some(replay) = self.replays.get_mut(&key) {
-            replay.hidden = was_shown;
+            replay.hidden =
+                was_shown || matches!(replay.state, State::Cancelled | State::Refused(_));
         }
         if was_shown || self.shown_replay().is_some() {
             return;

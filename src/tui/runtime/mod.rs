@@ -14,7 +14,7 @@ use super::{
     view,
 };
 use crate::{
-    library::{Library, Settings, filter::Filter},
+    library::{Settings, filter::Filter},
     signals::Signals,
 };
 use anyhow::Result;
@@ -29,7 +29,7 @@ pub fn run(settings: Settings, filter: Filter, theme: &Theme) -> Result<()> {
         .enable_all()
         .build()?;
     let result = runtime.block_on(async {
-        let app = App::new(Library::new(&settings), filter, Rect::ZERO);
+        let app = App::new(&settings, filter, Rect::ZERO);
         let mut workers = Workers::new(settings)?;
         let result = interact(app, &mut workers, theme).await;
         workers.shut_down().await;

@@ -2,7 +2,10 @@
 
 use super::clipboard::Clipboard;
 use crate::{
-    export::labels::{self, Format},
+    export::{
+        atomic,
+        labels::{self, Format},
+    },
     label::Line,
     library::{
         self, Run, RunKey, Settings,
@@ -152,9 +155,13 @@ impl Workers {
                     context.replay(ticket, &run, &trajectory, stop, &cancel)
                 })
             }
-            Effect::Export(path, lines) => self
+            Effect::Export {
+                path,
+                lines,
+                caveat,
+            } => self
                 .awaited
-                .spawn_blocking(move || context.export(&path, &lines)),
+                .spawn_blocking(move || context.export(&path, &lines, caveat)),
         };
         None
     }
@@ -325,16 +332,15 @@ impl Context {
         self.send(Message::Replay(ticket, news));
     }
 
-    fn export(&self, path: &Path, lines: &[Line]) {
+    fn export(&self, path: &Path, lines: &[Line], caveat: Option<String>) {
         let export = || {
-            labels::save(
-                path,
-                &labels::render(lines, Format::for_file(path))?,
-                &self.settings.db,
-            )?;
+            atomic::write(path, &labels::render(lines, Format::for_file(path))?)?;
+            let caveat = caveat
+                .map(|caveat| format!("; {caveat}"))
+                .unwrap_or_default();
             let plural = if lines.len() == 1 { "" } else { "s" };
             Ok(format!(
-                "Exported {} label{plural} to {}",
+                "Exported {} label{plural} to {}{caveat}",
                 lines.len(),
                 path.display()
             ))

@@ -146,3 +146,19 @@ fn a_write_that_fails_is_said_and_never_shown_as_saved() {
         .press("j")
         .shows("not yet accepted");
 }
+
+#[test]
+fn edits_that_are_allowed_but_doubtful_are_pointed_out() {
+    let home = Folder::new();
+    let mut session = Session::sample(&home, "Rk5nD3w");
+    session
+        .press("0")
+        .shows("marked checks went with it")
+        .press("u")
+        .shows("4.0+ exposes error, not accepted");
+    session.press("Gm").shows("Saying done forms no candidate");
+    session
+        .press("a[2")
+        .press(&format!("e{}<Enter>", home.path("x.csv").display()))
+        .shows("1 run has a draft");
+}

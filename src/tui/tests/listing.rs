@@ -76,3 +76,54 @@ fn an_empty_folder_says_what_to_open() {
         .press("<Enter>ja")
         .shows("Give a Harbor job folder");
 }
+
+#[test]
+fn a_search_of_all_runs_narrows_the_list_and_enter_lands_on_the_hit() {
+    let home = Folder::new();
+    let long = format!(
+        "{}Segfault at 0x1f\n{}",
+        "line\n".repeat(99),
+        "line\n".repeat(99)
+    );
+    home.write(
+        "runs/in-output.json",
+        shell_run(&[("ls", ""), ("./a", &long)]),
+    );
+    home.write(
+        "runs/in-command.json",
+        shell_run(&[("grep segfault log", "")]),
+    );
+    home.write("runs/neither.json", shell_run(&[("ls", "")]));
+    let mut session = Session::open(&home, home.path("runs"), "me");
+    insta::assert_snapshot!(
+        "search",
+        session.resize(80, 12).press("/segfault<Enter>").screen()
+    );
+    session
+        .resize(80, 24)
+        .press("/<Tab><Tab>segfault<Enter>")
+        .shows("1 of 3 runs")
+        .hides("in-command");
+    session
+        .press("<Enter>")
+        .shows("3.0 segfault 1 of 1")
+        .shows("Segfault at 0x1f");
+    session
+        .press("<Esc>")
+        .shows("1 of 3 runs")
+        .press("/zebra<Enter>")
+        .shows("No listed run holds zebra");
+    session.press("/").send(Event::Key(KeyEvent::new(
+        KeyCode::Char('r'),
+        KeyModifiers::CONTROL,
+    )));
+    session
+        .press("0x(\\d")
+        .press("<Enter>")
+        .shows("not a regular expression: unclosed group");
+    session
+        .press(")f$<Enter>")
+        .shows("in-output")
+        .press("<Esc>")
+        .shows("neither");
+}

@@ -14,7 +14,7 @@ use super::{
     view,
 };
 use crate::{
-    library::{Library, Settings, filter::Filter},
+    library::{Settings, filter::Filter},
     testing::Folder,
 };
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseEvent, MouseEventKind};
@@ -78,11 +78,7 @@ impl Session {
         let runtime = tokio::runtime::Builder::new_current_thread()
             .build()
             .unwrap();
-        let app = App::new(
-            Library::new(&settings),
-            Filter::default(),
-            Rect::new(0, 0, 80, 24),
-        );
+        let app = App::new(&settings, Filter::default(), Rect::new(0, 0, 80, 24));
         let mut workers = Workers::new(settings).unwrap();
         runtime.block_on(async { workers.perform(Effect::Scan) });
         let mut session = Session {

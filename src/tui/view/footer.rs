@@ -208,6 +208,11 @@ impl Canvas<'_> {
                     &format!("In {place} (Tab changes), as {kind} (Ctrl-r changes)"),
                 );
             }
+            _ if prompt.purpose == Purpose::Note => self.rising_text(
+                above,
+                Role::Dim,
+                "Enter saves the note; Esc leaves it as it was",
+            ),
             _ if prompt.purpose == Purpose::Export => {
                 self.rising_text(
                     above,

@@ -33,7 +33,9 @@ impl Canvas<'_> {
         for (record, stale) in standing.others() {
             let (role, letter) = match record.kind {
                 _ if stale => (Role::Dim, None),
-                Kind::Judge => (Role::Judge, letters.next()),
+                Kind::Judge => letters
+                    .next()
+                    .map_or((Role::Dim, None), |letter| (Role::Judge, Some(letter))),
                 Kind::Human => (Role::Plain, None),
                 Kind::Rules => (Role::Suggestion, None),
             };

@@ -181,6 +181,9 @@ impl Canvas<'_> {
                 .map(|label| (meaning_role(label.meaning()), label.to_string())),
             Column::Judges => match standing.dossier.judges.len() {
                 0 => None,
+                _ if standing.vote().is_some_and(|vote| vote.tie_break) => {
+                    Some((Role::Warning, "≠ tie".to_owned()))
+                }
                 _ if standing.disputed() => Some((Role::Warning, "≠ split".to_owned())),
                 1 => Some((Role::Dim, "one".to_owned())),
                 _ => Some((Role::Dim, "agree".to_owned())),

@@ -75,6 +75,7 @@ impl Canvas<'_> {
                 _ if stage < replay.stage || graded => (Role::Dim, '✔'),
                 _ if stage > replay.stage => (Role::Dim, '·'),
                 State::Running => (Role::Key, '▸'),
+                State::Cancelled => (Role::Dim, '■'),
                 _ => (Role::Warning, '✗'),
             };
             self.span(role, format!("{mark} {name}  "))
