@@ -161,7 +161,9 @@ impl Shared {
             task_folders: self.tasks.iter().chain(&config.tasks).cloned().collect(),
             reviewer,
             cache: config::cache_folder().filter(|_| !self.no_cache),
-            sandbox: self.sandbox.or(config.sandbox).unwrap_or_default(),
+            replay: crate::replay::Options {
+                sandbox: self.sandbox.or(config.sandbox).unwrap_or_default(),
+            },
         };
         Ok((settings, config))
     }

@@ -81,6 +81,9 @@ impl Page {
     }
 
     fn step(&mut self, step: &Step, label: Option<&Label>) {
+        if let Some(heading) = &step.heading {
+            self.heading(1, heading);
+        }
         self.heading(2, &format!("Step {}: {}", step.id, step.speaker));
         self.block("text", &text::plain(&step.message));
         for (at, call) in step.own_calls() {

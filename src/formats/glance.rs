@@ -54,12 +54,3 @@ impl Source {
         files
     }
 }
-// SHIM
-impl Source {
-    pub fn files(&self) -> Vec<PathBuf> {
-        Vec::new()
-    }
-    pub fn read_part(&self, part: usize) -> Option<super::Recording> {
-        self.read().into_iter().nth(part)
-    }
-}

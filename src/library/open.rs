@@ -7,7 +7,7 @@ use super::{
     replaying,
 };
 use crate::{
-    replay::SandboxChoice,
+    replay,
     store::{Ledger, Store},
 };
 use anyhow::Result;
@@ -22,7 +22,7 @@ pub struct Settings {
     pub tie_breaker: Option<String>,
     pub task_folders: Vec<PathBuf>,
     pub reviewer: String,
-    pub sandbox: SandboxChoice,
+    pub replay: replay::Options,
     /// Where the index is kept between starts.
     pub cache: Option<PathBuf>,
 }

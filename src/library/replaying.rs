@@ -20,7 +20,7 @@ pub fn plan(run: &Run, trajectory: &Trajectory, stop: Stop, settings: &Settings)
         trajectory,
         find_task(run, settings)?,
         stop,
-        settings.sandbox,
+        &settings.replay,
     )
 }
 

@@ -18,7 +18,7 @@ mod terminal;
 mod tests;
 
 pub use monitor::{Cancel, Event, Stage};
-pub use plan::{Plan, Report};
+pub use plan::{Options, Plan, Report};
 pub use sandbox::{SandboxChoice, SandboxKind};
 pub use script::Stop;
 pub use task::Task;

@@ -16,6 +16,12 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use std::time::Instant;
 
+/// What the user has chosen for all replays.
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    pub sandbox: SandboxChoice,
+}
+
 #[derive(Debug)]
 pub struct Plan {
     task: Task,
@@ -36,15 +42,10 @@ pub struct Report {
 
 impl Plan {
     /// Refuses, with the cause and the cure, whatever is known not to work.
-    pub fn new(
-        trajectory: &Trajectory,
-        task: Task,
-        stop: Stop,
-        choice: SandboxChoice,
-    ) -> Result<Plan> {
+    pub fn new(trajectory: &Trajectory, task: Task, stop: Stop, options: &Options) -> Result<Plan> {
         let calls = script::compile(trajectory, stop)?;
         task.check_supported()?;
-        let blueprint = Blueprint::choose(&task, choice)?;
+        let blueprint = Blueprint::choose(&task, options.sandbox)?;
         Ok(Plan {
             task,
             calls,

@@ -164,7 +164,7 @@ fn heading_row(step: &Step) -> Option<Row> {
         headline: format!("── {name} ──"),
         page: [
             Block::prose(&name, Role::Heading),
-            Block::chrome("This step of the trial begins here.", Role::Dim),
+            Block::prose("This step of the trial begins here.", Role::Dim),
         ]
         .into_iter()
         .collect(),

@@ -89,7 +89,14 @@ impl Fixture {
     }
 
     fn plan(&self, run: &Trajectory, stop: Stop) -> anyhow::Result<Plan> {
-        Plan::new(run, Task::open(&self.dir())?, stop, self.sandbox)
+        Plan::new(
+            run,
+            Task::open(&self.dir())?,
+            stop,
+            &crate::replay::Options {
+                sandbox: self.sandbox,
+            },
+        )
     }
 
     fn refusal(&self, run: &Trajectory, stop: Stop) -> String {

@@ -260,7 +260,11 @@ impl Context {
     }
 
     fn load(&self, run: &Run) -> Result<(Store, Opened)> {
-        let (run, trajectory) = run.reload()?;
+        let (run, mut trajectory) = run.reload()?;
+        if trajectory.instruction.is_none() {
+            let task = replaying::find_task(&run, &self.settings).ok();
+            trajectory.instruction = task.map(|task| task.instruction().to_owned());
+        }
         let store = Store::open(&self.settings.db)?;
         let opened = Opened {
             transcript: Arc::new(Transcript::new(Arc::new(trajectory))),
