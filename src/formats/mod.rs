@@ -12,7 +12,7 @@ mod conversation;
 pub mod ctrf;
 pub mod file;
 mod glance;
-mod harbor;
+pub mod harbor;
 mod inspect;
 mod instruction;
 pub mod json;

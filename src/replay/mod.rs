@@ -5,6 +5,7 @@
 
 mod archive;
 mod evaluator;
+mod harbor;
 mod monitor;
 mod plan;
 mod process;
@@ -17,6 +18,7 @@ mod terminal;
 #[cfg(all(test, target_os = "linux"))]
 mod tests;
 
+pub use harbor::{HarborEngine, HarborJob};
 pub use monitor::{Cancel, Event, Stage};
 pub use plan::{Options, Plan, Report};
 pub use sandbox::{SandboxChoice, SandboxKind};

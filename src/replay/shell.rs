@@ -62,20 +62,27 @@ pub struct ShellCall {
 }
 
 impl ShellCall {
-    pub fn run(&self, sandbox: &dyn Sandbox, user: Option<&User>, monitor: &Monitor) -> Result<()> {
+    pub fn timeout(&self) -> Duration {
+        let timeout = self.command.timeout.filter(|timeout| !timeout.is_zero());
+        timeout.unwrap_or(DEFAULT_TIMEOUT).min(LONGEST_TIMEOUT)
+    }
+
+    pub fn exec(&self) -> Exec {
         let call = &self.command;
-        let timeout = call.timeout.filter(|timeout| !timeout.is_zero());
-        let timeout = timeout.unwrap_or(DEFAULT_TIMEOUT).min(LONGEST_TIMEOUT);
-        let exec = Exec::bash(WRAPPER)
-            .user(user)
+        Exec::bash(WRAPPER)
             .arg(&call.command)
             .arg(call.workdir.as_deref().unwrap_or_default())
-            .arg(timeout.as_secs_f64().to_string())
+            .arg(self.timeout().as_secs_f64().to_string())
             .arg(call.background.to_string())
             .arg(match self.memory {
                 ShellMemory::Nothing => "",
                 ShellMemory::Folder => "/logs/agent/.working-directory",
-            });
+            })
+    }
+
+    pub fn run(&self, sandbox: &dyn Sandbox, user: Option<&User>, monitor: &Monitor) -> Result<()> {
+        let (call, timeout) = (&self.command, self.timeout());
+        let exec = self.exec().user(user);
         let echo = format!("$ {}\n", call.command.trim_end());
         monitor.log().write(echo.as_bytes());
 

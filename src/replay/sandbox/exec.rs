@@ -60,6 +60,10 @@ impl Exec {
         self
     }
 
+    pub fn command_line(self) -> Vec<String> {
+        [self.program].into_iter().chain(self.args).collect()
+    }
+
     pub fn user(mut self, user: Option<&User>) -> Self {
         self.user = user.cloned();
         self

@@ -49,6 +49,8 @@ pub enum SandboxKind {
     Builtin,
     Docker,
     Podman,
+    /// Whichever back end `harbor run` was given.
+    Harbor,
 }
 
 impl fmt::Display for SandboxKind {
@@ -57,6 +59,7 @@ impl fmt::Display for SandboxKind {
             SandboxKind::Builtin => "builtin",
             SandboxKind::Docker => "docker",
             SandboxKind::Podman => "podman",
+            SandboxKind::Harbor => "harbor",
         })
     }
 }

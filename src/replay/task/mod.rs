@@ -59,6 +59,10 @@ impl Task {
         &self.instruction
     }
 
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
     pub(super) fn config(&self) -> &Config {
         &self.config
     }

@@ -46,7 +46,7 @@ pub enum Overtime {
 }
 
 impl Overtime {
-    fn limit(self) -> Duration {
+    pub fn limit(self) -> Duration {
         Duration::from_secs(match self {
             Overtime::None => 0,
             Overtime::Brief => 5,

@@ -2,6 +2,7 @@
 
 mod docker;
 mod evaluating;
+mod harbor;
 mod isolation;
 mod planning;
 mod setting_up;
