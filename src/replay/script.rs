@@ -95,6 +95,7 @@ fn delegates_changes(step: &Step) -> bool {
 struct Typed<'a> {
     address: Address,
     keys: &'a str,
+    duration: Duration,
     /// Until the next keys were sent, or the run ended.
     gap: Duration,
 }
@@ -103,6 +104,7 @@ impl Typed<'_> {
     fn keystrokes(&self) -> Keystrokes {
         Keystrokes {
             keys: self.keys.to_owned(),
+            duration: self.duration,
             gap: self.gap,
             overtime: Overtime::None,
         }
@@ -125,7 +127,12 @@ fn typed_calls(trajectory: &Trajectory) -> Vec<Typed<'_>> {
                 .zip(next_start)
                 .and_then(|(start, next)| Duration::try_from(next.duration_since(start)).ok());
             let gap = recorded.unwrap_or_default().max(*duration).min(LONGEST_GAP);
-            typed.push(Typed { address, keys, gap });
+            typed.push(Typed {
+                address,
+                keys,
+                duration: *duration,
+                gap,
+            });
             next_start = clock;
         }
     }

@@ -1,5 +1,6 @@
 //! Types recorded keys into one persistent terminal, and decides how long to wait after each.
 
+mod background;
 mod keys;
 mod probe;
 mod pty;
@@ -13,6 +14,7 @@ use super::{
     sandbox::{Sandbox, User},
 };
 use anyhow::{Result, ensure};
+use background::Watch;
 use probe::{Activity, Foreground, Probe};
 use session::Session;
 use std::time::{Duration, Instant};
@@ -25,10 +27,14 @@ const SHORTEST_GAP: Duration = Duration::from_millis(200);
 const LOGIN_TIME: Duration = Duration::from_secs(5);
 /// A program that does nothing for this long is waiting for a client or a key.
 const STILLNESS: Duration = Duration::from_secs(2);
+/// Terminus-2's default. An agent that asks for more expects something to happen meanwhile.
+const USUAL_DURATION: Duration = Duration::from_secs(1);
 
 #[derive(Debug)]
 pub struct Keystrokes {
     pub keys: String,
+    /// How long the agent asked to wait.
+    pub duration: Duration,
     /// How long the recording left the terminal alone after these keys.
     pub gap: Duration,
     pub overtime: Overtime,
@@ -61,6 +67,7 @@ pub struct Terminal<'a> {
     user: Option<&'a User>,
     session: Option<Session>,
     probe: Option<Probe>,
+    background: Watch,
     reopened: bool,
 }
 
@@ -71,6 +78,7 @@ impl<'a> Terminal<'a> {
             user,
             session: None,
             probe: None,
+            background: Watch::default(),
             reopened: false,
         }
     }
@@ -78,10 +86,14 @@ impl<'a> Terminal<'a> {
     pub fn send(&mut self, keystrokes: &Keystrokes, monitor: &Monitor) -> Result<()> {
         let mut session = self.live_session(monitor)?;
         let before = session.bytes_printed();
+        self.background.keys_sent();
         let wait = Wait {
             echo_after: session.send(&keystrokes.keys).then_some(before),
             gap: keystrokes.gap.max(SHORTEST_GAP),
             overtime: keystrokes.overtime,
+            on_purpose: keystrokes.keys.is_empty()
+                || keystrokes.duration > USUAL_DURATION
+                || keystrokes.overtime != Overtime::None,
         };
         let waited = self.wait(&mut session, wait, monitor);
         self.session = Some(session);
@@ -109,6 +121,7 @@ impl<'a> Terminal<'a> {
             echo_after: None,
             gap: LOGIN_TIME,
             overtime: Overtime::None,
+            on_purpose: false,
         };
         self.wait(&mut session, login, monitor)?;
         Ok(session)
@@ -127,7 +140,13 @@ impl<'a> Terminal<'a> {
             let overdue = start.elapsed() >= wait.gap;
             let progress = match activity {
                 Activity::Idle if steady && echoed => return Ok(()),
-                Activity::BackgroundOnly if steady && echoed && overdue => return Ok(()),
+                Activity::BackgroundOnly if steady && echoed => {
+                    let at_rest = self.background_rests(session, monitor)?;
+                    if overdue || at_rest && !wait.on_purpose {
+                        return Ok(());
+                    }
+                    false
+                }
                 Activity::Idle | Activity::BackgroundOnly => !steady,
                 Activity::Busy(foreground) => {
                     let waits_on_purpose =
@@ -150,6 +169,14 @@ impl<'a> Terminal<'a> {
         Ok(())
     }
 
+    fn background_rests(&mut self, session: &Session, monitor: &Monitor) -> Result<bool> {
+        let Some(probe) = self.probe.as_mut().filter(|_| self.background.is_due()) else {
+            return Ok(false);
+        };
+        let processes = probe.background(session.shell_pid, monitor)?;
+        Ok(processes.is_some_and(|processes| self.background.is_at_rest(processes)))
+    }
+
     /// Without a probe the shell counts as busy, which leaves the recorded timing.
     fn look(&mut self, session: &Session, monitor: &Monitor) -> Result<Activity> {
         if let Some(probe) = &mut self.probe
@@ -167,4 +194,6 @@ struct Wait {
     echo_after: Option<u64>,
     gap: Duration,
     overtime: Overtime,
+    /// Background processes get the whole gap, even if they seem to be at rest.
+    on_purpose: bool,
 }

@@ -2,6 +2,7 @@
 //!
 //! A small loop inside the sandbox reports its processes and the terminal's mode on request.
 
+use super::background::{Processes, Resident};
 use crate::replay::{
     monitor::Monitor,
     process::{POLL_INTERVAL, Process, read_in_background},
@@ -9,6 +10,7 @@ use crate::replay::{
 };
 use anyhow::Result;
 use std::{
+    collections::HashSet,
     io::{self, Write},
     process::Stdio,
     sync::mpsc::{self, Receiver, TryRecvError},
@@ -16,10 +18,15 @@ use std::{
 };
 
 const REPORT: &str = r#"
-while read -r shell; do
+while read -r shell details; do
     echo $$
     cat /proc/[0-9]*/stat
     stty -a < "/proc/$shell/fd/0"
+    if [ -n "$details" ]; then
+        grep -H wchar /proc/[0-9]*/io
+        cat /proc/$$/net/tcp /proc/$$/net/tcp6
+        ls -ld /proc/[0-9]*/fd/* | grep socket:
+    fi
     printf '\0'
 done
 "#;
@@ -63,8 +70,20 @@ impl Probe {
 
     /// `None` when the probe is of no more use, as after a replayed `pkill bash`.
     pub fn look(&mut self, shell: u32, monitor: &Monitor) -> Result<Option<Activity>> {
+        let report = self.ask(&format!("{shell}\n"), monitor)?;
+        let unknown = Activity::Busy(Foreground::default());
+        Ok(report.map(|report| interpret(&report, shell).unwrap_or(unknown)))
+    }
+
+    /// A closer and dearer look at the background processes.
+    pub fn background(&mut self, shell: u32, monitor: &Monitor) -> Result<Option<Processes>> {
+        let report = self.ask(&format!("{shell} details\n"), monitor)?;
+        Ok(report.and_then(|report| residents(&report, shell)))
+    }
+
+    fn ask(&mut self, request: &str, monitor: &Monitor) -> Result<Option<String>> {
         let stdin = self.process.0.stdin.as_mut();
-        if stdin.is_none_or(|stdin| stdin.write_all(format!("{shell}\n").as_bytes()).is_err()) {
+        if stdin.is_none_or(|stdin| stdin.write_all(request.as_bytes()).is_err()) {
             return Ok(None);
         }
         let start = Instant::now();
@@ -78,17 +97,20 @@ impl Probe {
                 _ => return Ok(None),
             }
         }
-        let activity = interpret(&String::from_utf8_lossy(&report), shell);
-        Ok(Some(
-            activity.unwrap_or(Activity::Busy(Foreground::default())),
-        ))
+        Ok(Some(String::from_utf8_lossy(&report).into_owned()))
     }
 }
 
-fn interpret(report: &str, shell: u32) -> Option<Activity> {
+/// The live processes, less the probe's own.
+fn processes(report: &str) -> Option<Vec<Stat<'_>>> {
     let probe: u32 = report.lines().next()?.parse().ok()?;
-    let processes = report.lines().filter_map(Stat::parse);
-    let processes: Vec<_> = processes.filter(|p| p.state != "Z").collect();
+    let all = report.lines().filter_map(Stat::parse);
+    let others = all.filter(|p| p.state != "Z" && ![p.pid, p.parent].contains(&probe));
+    Some(others.collect())
+}
+
+fn interpret(report: &str, shell: u32) -> Option<Activity> {
+    let processes = processes(report)?;
     let shell = processes.iter().find(|p| p.pid == shell)?;
     let foreground = || processes.iter().filter(|p| p.group == shell.foreground);
 
@@ -104,17 +126,48 @@ fn interpret(report: &str, shell: u32) -> Option<Activity> {
             sleeping: foreground().any(|p| p.name == "sleep"),
         }));
     }
-    let is_background = |p: &Stat| {
-        (p.started, p.pid) > (shell.started, shell.pid)
-            && p.group != shell.foreground
-            && ![p.pid, p.parent].contains(&probe)
-            && p.state != "T"
-    };
-    Some(if processes.iter().any(is_background) {
+    Some(if processes.iter().any(|p| p.is_background_of(shell)) {
         Activity::BackgroundOnly
     } else {
         Activity::Idle
     })
+}
+
+fn residents(report: &str, shell: u32) -> Option<Processes> {
+    let processes = processes(report)?;
+    let shell = processes.iter().find(|p| p.pid == shell)?;
+    let listeners = listeners(report);
+    let resident = |p: &Stat| {
+        let written = format!("/proc/{}/io:wchar: ", p.pid);
+        let written = report.lines().find_map(|line| line.strip_prefix(&written));
+        let mut children = processes.iter().filter(|child| child.parent == p.pid);
+        Resident {
+            group: p.group,
+            name: p.name.to_owned(),
+            ticks: p.ticks,
+            runnable: matches!(p.state, "R" | "D"),
+            bytes_written: written.and_then(|bytes| bytes.parse().ok()),
+            listens: listeners.contains(&p.pid),
+            is_parent_of_sleep: children.any(|child| child.name == "sleep"),
+        }
+    };
+    let background = processes.iter().filter(|p| p.is_background_of(shell));
+    Some(background.map(|p| (p.pid, resident(p))).collect())
+}
+
+/// The processes that hold a listening TCP socket.
+fn listeners(report: &str) -> HashSet<u32> {
+    let listening = |line| match str::split_whitespace(line).collect::<Vec<_>>()[..] {
+        [_, _, _, "0A", _, _, _, _, _, inode, ..] => Some(inode),
+        _ => None,
+    };
+    let inodes: HashSet<_> = report.lines().filter_map(listening).collect();
+    let holder = |line: &str| {
+        let (pid, link) = line.split_once(" /proc/")?.1.split_once('/')?;
+        let inode = link.split_once("socket:[")?.1.strip_suffix(']')?;
+        inodes.contains(inode).then(|| pid.parse().ok())?
+    };
+    report.lines().filter_map(holder).collect()
 }
 
 /// One line of `/proc/PID/stat`.
@@ -131,6 +184,12 @@ struct Stat<'a> {
 }
 
 impl<'a> Stat<'a> {
+    fn is_background_of(&self, shell: &Stat) -> bool {
+        (self.started, self.pid) > (shell.started, shell.pid)
+            && self.group != shell.foreground
+            && self.state != "T"
+    }
+
     fn parse(line: &'a str) -> Option<Self> {
         let (pid, rest) = line.split_once(" (")?;
         let (name, rest) = rest.rsplit_once(") ")?;

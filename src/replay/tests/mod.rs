@@ -3,6 +3,7 @@
 mod docker;
 mod evaluating;
 mod harbor;
+mod idling;
 mod isolation;
 mod planning;
 mod setting_up;
