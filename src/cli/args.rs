@@ -162,6 +162,7 @@ impl Shared {
             reviewer,
             cache: config::cache_folder().filter(|_| !self.no_cache),
             replay: crate::replay::Options {
+                allow_host: false,
                 sandbox: self.sandbox.or(config.sandbox).unwrap_or_default(),
             },
         };

@@ -5,7 +5,7 @@ use super::{
     json::{self, CutShort},
     recorded::Recorded,
 };
-use crate::trajectory::{Evaluation, Reward, RunInfo, TaskRef};
+use crate::trajectory::{Evaluation, Reward, RunInfo, TaskOrigin, TaskRef};
 use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::Value;
@@ -20,6 +20,7 @@ const DEEPEST_SESSION_LOG: usize = 4;
 struct TrialResult {
     trial_name: Value,
     task_name: Value,
+    task_checksum: Value,
     config: Value,
     agent_info: Value,
     verifier_result: Value,
@@ -266,8 +267,43 @@ pub fn evaluation(folder: &Path) -> Option<Evaluation> {
 }
 
 pub fn task_ref(folder: &Path) -> TaskRef {
+    let result = read_json(&folder.join("result.json")).ok().flatten();
+    let result: TrialResult = result.unwrap_or_default();
+    let lock: Option<Value> = read_json(&folder.join("lock.json")).ok().flatten();
+    let config = match config(folder) {
+        Value::Null => result.config,
+        config => config,
+    };
+    let text = |key: &str| json::string(&config["task"][key]);
+    let origin = match (text("git_url"), text("name")) {
+        (Some(url), _) => TaskOrigin::Git {
+            url,
+            commit: text("git_commit_id"),
+        },
+        (None, Some(name)) => TaskOrigin::Package {
+            name,
+            version: text("ref"),
+        },
+        (None, None) => TaskOrigin::Local,
+    };
+    let overrides = Option::deserialize(&config);
     TaskRef {
-        path: config(folder)["task"]["path"].as_str().map(PathBuf::from),
+        name: text("name"),
+        path: text("path").map(PathBuf::from),
+        origin,
+        download_dir: text("download_dir").map(PathBuf::from),
+        digest: lock.and_then(|lock| json::string(&lock["task"]["digest"])),
+        checksum: json::string(&result.task_checksum),
+        unread_overrides: overrides.as_ref().err().map(ToString::to_string),
+        overrides: overrides.ok().flatten().unwrap_or_default(),
+    }
+}
+
+/// A trajectory that was exported from a trial may be wrapped in parts of its result.
+pub fn wrapped_task_ref(file: &Path) -> TaskRef {
+    let wrapper = read_json::<TrialResult>(file).ok().flatten();
+    TaskRef {
+        checksum: wrapper.and_then(|wrapper| json::string(&wrapper.task_checksum)),
         ..TaskRef::default()
     }
 }

@@ -194,7 +194,7 @@ impl Source {
     pub fn task_ref(&self, info: &RunInfo) -> TaskRef {
         let recorded = match self.kind {
             SourceKind::Trial => harbor::task_ref(&self.path),
-            _ => TaskRef::default(),
+            _ => harbor::wrapped_task_ref(&self.path),
         };
         TaskRef {
             name: info.task_name.clone(),

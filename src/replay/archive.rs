@@ -11,7 +11,7 @@ use std::{
 };
 use tar::{Builder, EntryType, Header};
 
-const LARGEST_ARCHIVE: u64 = 1 << 30;
+pub const LARGEST_ARCHIVE: u64 = 1 << 30;
 
 /// A file, folder or link on the host, and its absolute path in the sandbox.
 #[derive(Debug, Clone)]

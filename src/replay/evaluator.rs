@@ -1,12 +1,12 @@
 //! Runs a task's tests in a live sandbox, in the order that Harbor's verifier does.
 
 use super::{
-    archive::{self, Entry},
+    archive,
     monitor::Monitor,
     process::Job,
     reward,
     sandbox::{Exec, Sandbox},
-    task::Task,
+    task::{Task, compose::MAIN, config::Hook},
 };
 use crate::{
     formats::ctrf,
@@ -16,7 +16,8 @@ use anyhow::{Context, Result, bail, ensure};
 use std::{path::Path, time::Instant};
 
 const PREPARE: &str =
-    "rm -f /logs/verifier/reward.txt /logs/verifier/reward.json && mkdir -p /tests";
+    "rm -f /logs/verifier/reward.txt /logs/verifier/reward.json && mkdir -p /tests &&
+    { chmod +x /tests/test.sh 2> /dev/null; true; }";
 
 /// The tests write to a file, as under Harbor; `tail` lets the caller watch meanwhile.
 const RUN_TESTS: &str = r#"
@@ -46,15 +47,59 @@ pub fn evaluate(
     monitor: &Monitor,
     evaluation: &mut Evaluation,
 ) -> Result<Reward> {
+    for hook in &task.config().verifier.collect {
+        // As under Harbor, a hook that fails is left for the tests to notice.
+        if let Err(error) = collect(sandbox, hook, monitor) {
+            monitor.note(&format!(
+                "the collect hook `{:.80}` failed: {error:#}",
+                hook.command
+            ));
+        }
+    }
+    let Some(verifier) = &task.verifier else {
+        return run_tests(sandbox, task, monitor, evaluation);
+    };
+    let container = sandbox
+        .as_container()
+        .context("a separate verifier needs containers")?;
+    let separate = container.hand_over(verifier, monitor);
+    let separate = separate.context("the verifier's environment did not start")?;
+    run_tests(&*separate, verifier, monitor, evaluation)
+}
+
+fn collect(sandbox: &dyn Sandbox, hook: &Hook, monitor: &Monitor) -> Result<Vec<u8>> {
+    let user = hook.user.as_ref();
+    let command = match hook.service.as_deref() {
+        None | Some(MAIN) => sandbox.command(&Exec::bash(&hook.command).user(user).for_harness()),
+        Some(service) => {
+            let container = sandbox
+                .as_container()
+                .context("there are no other services")?;
+            container.command_in(service, &Exec::sh(&hook.command).user(user))
+        }
+    };
+    Job::new(command)
+        .timeout(hook.timeout_sec.0)
+        .succeed(monitor)
+}
+
+fn run_tests(
+    sandbox: &dyn Sandbox,
+    task: &Task,
+    monitor: &Monitor,
+    evaluation: &mut Evaluation,
+) -> Result<Reward> {
     let verifier = &task.config().verifier;
+    let timeout = verifier.timeout_sec.unwrap_or_default().0;
     let start = Instant::now();
     upload_tests(sandbox, task, monitor).context("the tests could not be put in place")?;
 
     let tests = Exec::bash(RUN_TESTS)
         .user(verifier.user.as_ref())
+        .for_harness()
         .env(&verifier.env);
     let finished = Job::new(sandbox.command(&tests))
-        .timeout(verifier.timeout_sec.0.saturating_sub(start.elapsed()))
+        .timeout(timeout.saturating_sub(start.elapsed()))
         .logged()
         .run(monitor)?;
 
@@ -73,8 +118,7 @@ pub fn evaluate(
     evaluation.output += &String::from_utf8_lossy(&output);
     ensure!(
         finished.status.is_some(),
-        "the evaluator did not finish within its {:?}",
-        verifier.timeout_sec.0
+        "the evaluator did not finish within its {timeout:?}"
     );
 
     if let Ok(Some(report)) = read("ctrf.json", REPORT_BYTES) {
@@ -91,7 +135,7 @@ pub fn evaluate(
 
 fn upload_tests(sandbox: &dyn Sandbox, task: &Task, monitor: &Monitor) -> Result<()> {
     Job::new(sandbox.command(&Exec::chore(PREPARE))).succeed(monitor)?;
-    let mut entries = Entry::all(&task.tests_dir(), &task.test_files()?, Path::new("/tests"));
+    let mut entries = task.test_entries()?;
     for entry in &mut entries {
         if entry.destination == Path::new("/tests/test.sh") {
             entry.mode = Some(0o755);

@@ -13,6 +13,7 @@ mod reward;
 mod sandbox;
 mod script;
 mod shell;
+mod stages;
 mod task;
 mod terminal;
 #[cfg(all(test, target_os = "linux"))]
@@ -21,6 +22,6 @@ mod tests;
 pub use harbor::{HarborEngine, HarborJob};
 pub use monitor::{Cancel, Event, Stage};
 pub use plan::{Options, Plan, Report};
-pub use sandbox::{SandboxChoice, SandboxKind};
+pub use sandbox::{SandboxChoice, SandboxKind, remove_leftovers};
 pub use script::Stop;
-pub use task::Task;
+pub use task::{NeedsConsent, Task};

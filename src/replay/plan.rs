@@ -1,10 +1,10 @@
 //! One replay: checked first, then run from sandbox to verdict.
 
 use super::{
-    evaluator,
     monitor::{Cancel, Event, Monitor, Stage},
     sandbox::{Blueprint, SandboxChoice, SandboxKind},
     script::{self, Operation, Stop},
+    stages::Stages,
     task::Task,
     terminal::Terminal,
 };
@@ -20,12 +20,15 @@ use std::time::Instant;
 #[derive(Debug, Clone, Default)]
 pub struct Options {
     pub sandbox: SandboxChoice,
+    /// Consent to what a task asks of the host: mounts, privileges, ports and variables.
+    pub allow_host: bool,
 }
 
 #[derive(Debug)]
 pub struct Plan {
     task: Task,
     calls: Vec<(Address, Operation)>,
+    stop: Stop,
     blueprint: Blueprint,
 }
 
@@ -44,11 +47,12 @@ impl Plan {
     /// Refuses, with the cause and the cure, whatever is known not to work.
     pub fn new(trajectory: &Trajectory, task: Task, stop: Stop, options: &Options) -> Result<Plan> {
         let calls = script::compile(trajectory, stop)?;
-        task.check_supported()?;
+        let task = task.prepare(trajectory, options.allow_host)?;
         let blueprint = Blueprint::choose(&task, options.sandbox)?;
         Ok(Plan {
             task,
             calls,
+            stop,
             blueprint,
         })
     }
@@ -96,7 +100,9 @@ impl Plan {
         let user = self.task.config().agent.user.as_ref();
         // It stays open to the end, because closing it would hang up on the agent's servers.
         let mut terminal = Terminal::new(&*sandbox, user);
+        let mut stages = Stages::new(&self.task, &*sandbox);
         for (done, (address, operation)) in (1..).zip(&self.calls) {
+            stages.reach(*address, monitor)?;
             match operation {
                 Operation::Type(keystrokes) => terminal.send(keystrokes, monitor),
                 Operation::Run(call) => call.run(&*sandbox, user, monitor),
@@ -108,6 +114,9 @@ impl Plan {
         terminal.stop_logging();
 
         monitor.begin(Stage::Tests);
-        evaluator::evaluate(&*sandbox, &self.task, monitor, evaluation)
+        if self.stop == Stop::End {
+            stages.reach_end(monitor)?;
+        }
+        stages.grade(monitor, evaluation)
     }
 }

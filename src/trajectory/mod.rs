@@ -8,12 +8,14 @@ mod describe;
 mod evaluation;
 mod run;
 pub mod shell;
+mod task_ref;
 pub mod text;
 
 pub use action::{Action, Replacement, ShellCommand};
 pub use address::{Address, StepId};
 pub use evaluation::{Evaluation, Reward, TestResult, TestStatus};
-pub use run::{RunInfo, TaskRef, TrajectoryId};
+pub use run::{RunInfo, TrajectoryId};
+pub use task_ref::{Mount, Overrides, TaskOrigin, TaskRef};
 
 use serde::{Deserialize, Serialize};
 use std::fmt;

@@ -2,7 +2,7 @@
 
 use super::Reward;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use std::{fmt, num::ParseIntError, path::PathBuf, str::FromStr};
+use std::{fmt, num::ParseIntError, str::FromStr};
 
 /// A hash of the steps as recorded. It survives moving, renaming and re-indenting the file.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -21,14 +21,6 @@ pub struct RunInfo {
     pub unreadable: bool,
     /// It is broken only in that it ends early, as it does while it is being written.
     pub cut_short: bool,
-}
-
-/// Where a trial says that its task came from.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct TaskRef {
-    pub name: Option<String>,
-    /// Often relative to a launch folder that was not recorded.
-    pub path: Option<PathBuf>,
 }
 
 impl fmt::Display for TrajectoryId {

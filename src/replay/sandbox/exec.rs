@@ -30,6 +30,7 @@ pub struct Exec {
     pub(super) workdir: Option<String>,
     pub(super) env: Env,
     pub(super) input: Input,
+    pub(super) is_harness: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -52,7 +53,33 @@ impl Exec {
 
     /// Our own housekeeping: as root, in a folder that the agent cannot have removed.
     pub fn chore(script: &str) -> Self {
-        Self::bash(script).user(Some(&User::Id(0))).at_root()
+        Self::bash(script)
+            .user(Some(&User::Id(0)))
+            .at_root()
+            .for_harness()
+    }
+
+    /// For the services beside the agent's, whose images may lack bash.
+    pub fn sh(script: &str) -> Self {
+        Self {
+            program: "sh".to_owned(),
+            ..Self::bash(script)
+        }
+    }
+
+    /// Not one of the agent's commands, so without the variables that the trial gave the agent.
+    pub fn for_harness(mut self) -> Self {
+        self.is_harness = true;
+        self
+    }
+
+    pub(super) fn with_agent_env(&self, agent_env: &Env) -> Self {
+        let mut exec = self.clone();
+        if !self.is_harness {
+            exec.env = agent_env.clone();
+            exec.env.extend(self.env.clone());
+        }
+        exec
     }
 
     pub fn arg(mut self, arg: impl Into<String>) -> Self {

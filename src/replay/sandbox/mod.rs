@@ -4,14 +4,25 @@
 mod builtin;
 mod container;
 mod exec;
+mod health;
 
+#[cfg(test)]
+pub use container::labels;
+pub use container::remove_leftovers;
 pub use exec::{Env, Exec, User};
+pub use health::await_health;
 
-use super::{monitor::Monitor, process::Job, task::Task, terminal::Pty};
+use super::{
+    archive::{self, Entry},
+    monitor::Monitor,
+    process::Job,
+    task::{self, Task},
+    terminal::Pty,
+};
 use anyhow::{Context, Result, bail};
-use container::Engine;
+use container::{Container, Engine};
 use serde::{Deserialize, Serialize};
-use std::{fmt, process::Command};
+use std::{fmt, path::Path, process::Command};
 
 /// Harbor mounts these into every container.
 const MAKE_LOG_FOLDERS: &str =
@@ -27,6 +38,23 @@ pub trait Sandbox {
 
     /// Unpacks a tar archive at `/`, as root.
     fn unpack(&self, archive: Vec<u8>, monitor: &Monitor) -> Result<()>;
+
+    /// For what takes more than one container: other services, and a separate verifier.
+    fn as_container(&self) -> Option<&Container> {
+        None
+    }
+}
+
+/// Copies what a folder of the task holds, if anything, into the working directory.
+pub fn copy_to_workdir(sandbox: &dyn Sandbox, folder: &Path, monitor: &Monitor) -> Result<()> {
+    let files = task::walk(folder)?;
+    if files.is_empty() {
+        return Ok(());
+    }
+    let workdir = Job::new(sandbox.command(&Exec::bash("pwd -P"))).succeed(monitor)?;
+    let workdir = String::from_utf8_lossy(&workdir);
+    let entries = Entry::all(folder, &files, Path::new(workdir.trim_end_matches('\n')));
+    sandbox.unpack(archive::pack(&entries)?, monitor)
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum, serde::Deserialize)]
@@ -125,6 +153,12 @@ impl Blueprint {
         Job::new(sandbox.command(&Exec::chore(MAKE_LOG_FOLDERS)))
             .succeed(monitor)
             .context("cannot make /logs")?;
+        if task.uploads_environment() {
+            copy_to_workdir(&*sandbox, &task.environment_dir(), monitor)?;
+        }
+        if let Some(check) = &task.config().environment.healthcheck {
+            await_health(&*sandbox, check, monitor)?;
+        }
         Ok(sandbox)
     }
 }

@@ -1,8 +1,11 @@
 //! The parts of `task.toml` that bear on a replay.
 
-use crate::replay::sandbox::{Env, User};
+use crate::{
+    replay::sandbox::{Env, User},
+    trajectory::Mount,
+};
 use serde::Deserialize;
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 use toml::{Table, Value};
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -11,27 +14,35 @@ pub struct Config {
     pub agent: Agent,
     pub verifier: Verifier,
     pub environment: Environment,
+    pub artifacts: Vec<Artifact>,
+    pub steps: Vec<Step>,
+    pub multi_step_reward_strategy: RewardStrategy,
     metadata: Table,
-    steps: Vec<Value>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Agent {
     pub user: Option<User>,
-    network_mode: Option<Network>,
+    pub(super) network_mode: Option<Network>,
+    /// From the trial.
+    #[serde(skip)]
+    pub env: Env,
+    /// From the trial: whether Terminus-2 ran asciinema.
+    #[serde(skip)]
+    pub(super) records_terminal: bool,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Verifier {
-    pub timeout_sec: Timeout,
+    pub timeout_sec: Option<Timeout>,
     pub user: Option<User>,
     pub env: Env,
-    network_mode: Option<Network>,
-    environment_mode: Option<VerifierMode>,
-    environment: Option<Table>,
-    collect: Vec<Value>,
+    pub collect: Vec<Hook>,
+    pub(super) network_mode: Option<Network>,
+    pub(super) environment_mode: Option<VerifierMode>,
+    pub(super) environment: Option<Environment>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -42,21 +53,89 @@ pub struct Environment {
     pub workdir: Option<String>,
     pub env: Env,
     pub cpus: Option<f64>,
-    memory_mb: Option<u64>,
+    pub healthcheck: Option<HealthCheck>,
+    /// From the trial.
+    #[serde(skip)]
+    pub mounts: Vec<Mount>,
+    pub(super) memory_mb: Option<u64>,
     /// The older spelling, such as `"2G"`.
     memory: Option<String>,
-    network_mode: Option<Network>,
+    pub(super) network_mode: Option<Network>,
     allow_internet: Option<bool>,
     os: Option<String>,
-    gpus: u32,
+    pub(super) gpus: Option<u32>,
     tpu: Option<Value>,
-    mcp_servers: Vec<Value>,
-    healthcheck: Option<Value>,
+    pub(super) mcp_servers: Vec<Value>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct HealthCheck {
+    pub command: String,
+    #[serde(default = "seconds::<5>")]
+    pub interval_sec: Timeout,
+    #[serde(default = "seconds::<30>")]
+    pub timeout_sec: Timeout,
+    #[serde(default = "seconds::<0>")]
+    pub start_period_sec: Timeout,
+    #[serde(default = "seconds::<5>")]
+    pub start_interval_sec: Timeout,
+    pub retries: Option<u32>,
+}
+
+/// A command that saves state into files after the agent has stopped.
+#[derive(Debug, Clone, Deserialize)]
+pub struct Hook {
+    pub command: String,
+    pub service: Option<String>,
+    #[serde(default = "seconds::<60>")]
+    pub timeout_sec: Timeout,
+    pub user: Option<User>,
+}
+
+/// A file or folder that a separate verifier gets to see.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(untagged)]
+pub enum Artifact {
+    Path(String),
+    Detailed {
+        source: String,
+        #[serde(default)]
+        exclude: Vec<String>,
+        service: Option<String>,
+    },
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct Step {
+    pub name: String,
+    #[serde(default)]
+    pub(super) agent: Agent,
+    #[serde(default)]
+    pub(super) verifier: Verifier,
+    pub min_reward: Option<MinReward>,
+    pub healthcheck: Option<HealthCheck>,
+    #[serde(default)]
+    pub(super) artifacts: Vec<Artifact>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(untagged)]
+pub enum MinReward {
+    Overall(f64),
+    ByKey(BTreeMap<String, f64>),
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum RewardStrategy {
+    #[default]
+    Mean,
+    Final,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-enum Network {
+pub(super) enum Network {
     Public,
     #[serde(rename = "no-network")]
     Offline,
@@ -65,7 +144,7 @@ enum Network {
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-enum VerifierMode {
+pub(super) enum VerifierMode {
     Shared,
     Separate,
 }
@@ -74,9 +153,13 @@ enum VerifierMode {
 #[serde(try_from = "f64")]
 pub struct Timeout(pub Duration);
 
+fn seconds<const N: u64>() -> Timeout {
+    Timeout(Duration::from_secs(N))
+}
+
 impl Default for Timeout {
     fn default() -> Self {
-        Self(Duration::from_secs(600))
+        seconds::<600>()
     }
 }
 
@@ -98,7 +181,7 @@ impl Config {
         self.network(self.agent.network_mode) == Network::Offline
     }
 
-    fn network(&self, of_phase: Option<Network>) -> Network {
+    pub(super) fn network(&self, of_phase: Option<Network>) -> Network {
         let fallback = match self.environment.allow_internet {
             Some(false) => Network::Offline,
             _ => Network::Public,
@@ -108,24 +191,13 @@ impl Config {
     }
 
     /// Names the first thing asked for that no sandbox provides.
-    pub(super) fn unsupported_feature(&self) -> Option<String> {
-        let (environment, verifier) = (&self.environment, &self.verifier);
-        let mut variables = environment.env.iter().chain(&verifier.env);
-        let from_host = variables.find(|(_, v)| v.starts_with("${") && v.ends_with('}'));
-        if let Some((name, _)) = from_host {
-            return Some(format!("{name} from the host's environment"));
-        }
+    pub(super) fn unsupported_feature(&self) -> Option<&'static str> {
+        let environment = &self.environment;
         let network = self.network(self.agent.network_mode);
-        let is_separate = verifier.environment_mode == Some(VerifierMode::Separate)
-            || verifier.environment.is_some();
         let os = environment.os.as_deref().unwrap_or("linux");
+        let is_shared = self.verifier.mode() != Some(VerifierMode::Separate);
         let features = [
-            (!self.steps.is_empty(), "several steps"),
-            (is_separate, "a separate verifier environment"),
-            (!verifier.collect.is_empty(), "collect hooks"),
-            (environment.healthcheck.is_some(), "a health check"),
-            (!environment.mcp_servers.is_empty(), "MCP servers"),
-            (environment.gpus > 0, "a GPU"),
+            (environment.gpus.is_some_and(|count| count > 0), "a GPU"),
             (environment.tpu.is_some(), "a TPU"),
             (
                 !os.eq_ignore_ascii_case("linux"),
@@ -133,12 +205,19 @@ impl Config {
             ),
             (network == Network::Allowlist, "a network allowlist"),
             (
-                network != self.network(verifier.network_mode),
+                is_shared && network != self.network(self.verifier.network_mode),
                 "different networks for the agent and the tests",
             ),
         ];
         let needed = features.into_iter().find(|(needed, _)| *needed);
-        needed.map(|(_, feature)| feature.to_owned())
+        needed.map(|(_, feature)| feature)
+    }
+}
+
+impl Verifier {
+    pub(super) fn mode(&self) -> Option<VerifierMode> {
+        let implied = self.environment.as_ref().map(|_| VerifierMode::Separate);
+        self.environment_mode.or(implied)
     }
 }
 

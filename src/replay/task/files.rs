@@ -37,7 +37,7 @@ pub fn walk(folder: &Path) -> Result<Vec<PathBuf>> {
 }
 
 /// As [`walk`] in one folder of a task, less what `.harborignore` files in the task exclude.
-pub fn walk_unignored(task_dir: &Path, name: &str) -> Result<Vec<PathBuf>> {
+pub fn walk_unignored(task_dir: &Path, name: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
     let folder = task_dir.join(name);
     let wanted = folder.clone();
     // Starting from the task lets its own ignore file apply, and none above it.
@@ -45,7 +45,9 @@ pub fn walk_unignored(task_dir: &Path, name: &str) -> Result<Vec<PathBuf>> {
     walker
         .standard_filters(false)
         .add_custom_ignore_filename(".harborignore")
-        .filter_entry(move |entry| entry.path().starts_with(&wanted));
+        .filter_entry(move |entry| {
+            entry.path().starts_with(&wanted) || wanted.starts_with(entry.path())
+        });
     list(&mut walker, &folder)
 }
 
@@ -93,7 +95,39 @@ pub fn digest(dir: &Path) -> Result<String> {
     Ok(format!("sha256:{}", hex(hasher)))
 }
 
-fn hash_file(path: &Path) -> Result<String> {
+/// Harbor's older `task_checksum`: a hash of each folder's entries, from the leaves up.
+pub fn checksum(dir: &Path) -> Result<String> {
+    let mut files = walk(dir)?;
+    for name in ["tests", "solution", "steps"] {
+        files.retain(|file| !file.starts_with(name));
+        let kept = walk_unignored(dir, name)?;
+        files.extend(kept.iter().map(|file| Path::new(name).join(file)));
+    }
+    files.retain(|file| resolve_within(dir, file).is_ok_and(|real| real.is_file()));
+    hash_folder(dir, &files)
+}
+
+fn hash_folder(dir: &Path, files: &[PathBuf]) -> Result<String> {
+    let mut entries = Vec::new();
+    for group in files.chunk_by(|a, b| a.iter().next() == b.iter().next()) {
+        let name = group[0].iter().next().unwrap_or_default();
+        let path = dir.join(name);
+        let content = if group[0] == name {
+            format!("data:{}", hash_file(&path)?)
+        } else {
+            let inner = group.iter().map(|file| file.iter().skip(1).collect());
+            format!(
+                "dirhash:{}",
+                hash_folder(&path, &inner.collect::<Vec<_>>())?
+            )
+        };
+        entries.push(format!("{content}\0name:{}", name.display()));
+    }
+    entries.sort();
+    Ok(hex(Sha256::new_with_prefix(entries.join("\0\0"))))
+}
+
+pub fn hash_file(path: &Path) -> Result<String> {
     let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
     let mut reader = BufReader::with_capacity(1 << 16, file);
     let mut hasher = Sha256::new();

@@ -1,6 +1,7 @@
 //! Finds the folder of a run's task, of which a trial keeps no copy.
 
-use crate::trajectory::TaskRef;
+use super::cache;
+use crate::trajectory::{TaskOrigin, TaskRef};
 use anyhow::{Result, bail};
 use std::path::{Path, PathBuf};
 
@@ -21,7 +22,11 @@ pub fn task_dir(reference: &TaskRef, run_path: &Path, task_dirs: &[PathBuf]) -> 
 
     // The launch folder was not recorded, but is usually above the job.
     let as_recorded = run_path.ancestors().flat_map(|a| Some(a.join(recorded?)));
+    // A git task's path is within its repository, so a match here is only a last resort.
+    let is_local = reference.origin == TaskOrigin::Local;
     let mut candidates = as_recorded
+        .clone()
+        .filter(|_| is_local)
         .chain(task_dirs.iter().cloned().flat_map(inside))
         .chain(
             task_dirs
@@ -29,6 +34,8 @@ pub fn task_dir(reference: &TaskRef, run_path: &Path, task_dirs: &[PathBuf]) -> 
                 .flat_map(|d| d.canonicalize())
                 .filter(is_named),
         )
+        .chain(cache::places(reference, &run_path))
+        .chain(as_recorded)
         .chain(run_path.ancestors().flat_map(|a| inside(a.join("tasks"))));
     if let Some(found) = candidates.find(|dir| is_task(dir)) {
         return Ok(found);
@@ -36,6 +43,7 @@ pub fn task_dir(reference: &TaskRef, run_path: &Path, task_dirs: &[PathBuf]) -> 
 
     let mut places = Vec::from_iter(recorded.map(|path| format!("at {}", path.display())));
     places.extend(task_dirs.iter().map(|dir| format!("in {}", dir.display())));
+    places.extend((!is_local).then(|| "in Harbor's cache".to_owned()));
     let nearby = format!("in a tasks folder beside or above {}", run_path.display());
     places.push(nearby);
     bail!(

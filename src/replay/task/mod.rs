@@ -1,20 +1,27 @@
 //! A Harbor task folder: its instruction, settings, environment and tests.
 
-mod config;
+mod cache;
+pub(super) mod compose;
+pub(super) mod config;
+mod consent;
 mod files;
 mod find;
+mod overrides;
+mod prepare;
 
 pub use config::Config;
-pub use files::{resolve_within, walk};
+pub use consent::NeedsConsent;
+pub use files::{hash_file, resolve_within, walk};
+pub use prepare::{AgentTools, Stage};
 
+use super::archive::Entry;
 use crate::trajectory::TaskRef;
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result};
+use compose::Project;
 use std::{
     fs,
     path::{Path, PathBuf},
 };
-
-const COMPOSE_FILES: [&str; 2] = ["docker-compose.yaml", "docker-compose.yml"];
 
 #[derive(Debug, Clone)]
 pub struct Task {
@@ -22,16 +29,33 @@ pub struct Task {
     config: Config,
     instruction: String,
     digest: String,
+    notices: Vec<String>,
+    unsupported_override: Option<&'static str>,
+    /// The folder that defines the environment, relative to the task.
+    context: PathBuf,
+    /// Copied over `/tests` in this order. None, when the image holds the tests.
+    test_folders: Vec<PathBuf>,
+    // The rest is settled by `prepare`.
+    pub(super) compose: Option<Project>,
+    pub(super) agent_tools: Option<AgentTools>,
+    /// The environment of a separate verifier.
+    pub(super) verifier: Option<Box<Task>>,
+    pub(super) stages: Vec<Stage>,
 }
 
 impl Task {
-    /// Looks at the recorded path, in `task_dirs`, and in `tasks` folders beside or above the run.
+    /// Looks at the recorded path, in `task_dirs`, in Harbor's caches, and in `tasks` folders
+    /// beside or above the run. The trial's overrides apply to the result.
     pub fn find(reference: &TaskRef, run_path: &Path, task_dirs: &[PathBuf]) -> Result<Task> {
-        Task::open(&find::task_dir(reference, run_path, task_dirs)?)
+        Task::read(&find::task_dir(reference, run_path, task_dirs)?, reference)
     }
 
     pub fn open(dir: &Path) -> Result<Task> {
-        let open = || -> Result<Task> {
+        Task::read(dir, &TaskRef::default())
+    }
+
+    fn read(dir: &Path, reference: &TaskRef) -> Result<Task> {
+        let read = || -> Result<Task> {
             let dir = dir.canonicalize()?;
             let config = read_text(&dir, "task.toml")?.context("it has no task.toml")?;
             let instruction = read_text(&dir, "instruction.md")?.unwrap_or_default();
@@ -40,14 +64,64 @@ impl Task {
                     resolve_within(&dir, Path::new(folder))?;
                 }
             }
-            Ok(Task {
+            let mut task = Task {
                 config: toml::from_str(&config).context("task.toml is malformed")?,
                 instruction: without_canary(&instruction),
                 digest: files::digest(&dir)?,
                 dir,
-            })
+                notices: Vec::new(),
+                unsupported_override: None,
+                context: "environment".into(),
+                test_folders: vec!["tests".into()],
+                compose: None,
+                agent_tools: None,
+                verifier: None,
+                stages: Vec::new(),
+            };
+            task.follow(reference)?;
+            Ok(task)
         };
-        open().with_context(|| format!("cannot read the task in {}", dir.display()))
+        read().with_context(|| format!("cannot read the task in {}", dir.display()))
+    }
+
+    /// Takes on what the trial recorded, and notes where it cannot.
+    fn follow(&mut self, reference: &TaskRef) -> Result<()> {
+        let is_same = match (&reference.digest, &reference.checksum) {
+            (Some(digest), _) => *digest == self.digest,
+            (None, Some(checksum)) => *checksum == files::checksum(&self.dir)?,
+            (None, None) => true,
+        };
+        if !is_same {
+            self.notices.push(format!(
+                "the task in {} differs from the one that was run; pass --tasks DIR with that version",
+                self.dir.display()
+            ));
+        }
+        let trial = &reference.overrides;
+        self.notices
+            .extend(overrides::apply(&mut self.config, trial));
+        if let Some(problem) = &reference.unread_overrides {
+            self.notices
+                .push(format!("the trial's own settings are ignored: {problem}"));
+        }
+        if !self.config.environment.mcp_servers.is_empty() {
+            self.notices
+                .push("calls to the task's MCP servers are not replayed".to_owned());
+        }
+        if trial.environment.force_build && self.defines_environment() {
+            self.config.environment.docker_image = None;
+        }
+        if !trial.environment.extra_docker_compose.is_empty() {
+            self.unsupported_override = Some("extra Compose files");
+        } else if trial.verifier.import_path.is_some() {
+            self.unsupported_override = Some("a custom verifier class");
+        }
+        Ok(())
+    }
+
+    /// What the user should know before a replay starts. It may quote untrusted text.
+    pub fn notices(&self) -> &[String] {
+        &self.notices
     }
 
     /// What Harbor records as `task.digest`.
@@ -68,51 +142,46 @@ impl Task {
     }
 
     pub(super) fn environment_dir(&self) -> PathBuf {
-        self.dir.join("environment")
-    }
-
-    pub(super) fn tests_dir(&self) -> PathBuf {
-        self.dir.join("tests")
+        self.dir.join(&self.context)
     }
 
     pub(super) fn dockerfile(&self) -> Result<Option<String>> {
-        read_text(&self.dir, "environment/Dockerfile")
+        read_text(&self.dir, self.context.join("Dockerfile"))
     }
 
-    /// Relative to [`Task::tests_dir`].
-    pub(super) fn test_files(&self) -> Result<Vec<PathBuf>> {
-        files::walk_unignored(&self.dir, "tests")
+    fn defines_environment(&self) -> bool {
+        let mut names = compose::FILE_NAMES.iter().chain(&["Dockerfile"]);
+        names.any(|name| self.environment_dir().join(name).is_file())
     }
 
-    /// Refuses what no sandbox honours, since ignoring it would give a verdict on another task.
-    pub(super) fn check_supported(&self) -> Result<()> {
-        let environment = self.environment_dir();
-        let has_compose = COMPOSE_FILES.iter().any(|f| environment.join(f).exists());
-        let compose = has_compose.then(|| "a Compose file".to_owned());
-        if let Some(feature) = compose.or_else(|| self.config.unsupported_feature()) {
-            bail!("the task needs {feature}, which trajlens cannot replay; run it with Harbor");
+    /// With nothing else to place the environment's files, Harbor copies them to the workdir.
+    pub(super) fn uploads_environment(&self) -> bool {
+        !self.test_folders.is_empty() && !self.defines_environment()
+    }
+
+    /// What goes into `/tests`.
+    pub(super) fn test_entries(&self) -> Result<Vec<Entry>> {
+        let mut entries = Vec::new();
+        for folder in &self.test_folders {
+            let files = files::walk_unignored(&self.dir, folder)?;
+            entries.extend(Entry::all(
+                &self.dir.join(folder),
+                &files,
+                Path::new("/tests"),
+            ));
         }
-        ensure!(
-            self.tests_dir().join("test.sh").is_file(),
-            "{} has no tests/test.sh to grade with; pass --tasks DIR with the whole task",
-            self.dir.display()
-        );
-        ensure!(
-            self.config.environment.docker_image.is_some() || self.dockerfile()?.is_some(),
-            "{} has neither environment/Dockerfile nor a docker_image; add one",
-            self.dir.display()
-        );
-        Ok(())
+        Ok(entries)
     }
 }
 
 /// A file of the task, if it is there. A link out of the task is an error.
-fn read_text(dir: &Path, name: &str) -> Result<Option<String>> {
+fn read_text(dir: &Path, name: impl AsRef<Path>) -> Result<Option<String>> {
+    let name = name.as_ref();
     if !dir.join(name).is_file() {
         return Ok(None);
     }
-    let bytes = fs::read(resolve_within(dir, Path::new(name))?);
-    let bytes = bytes.with_context(|| format!("cannot read {name}"))?;
+    let bytes = fs::read(resolve_within(dir, name)?);
+    let bytes = bytes.with_context(|| format!("cannot read {}", name.display()))?;
     Ok(Some(String::from_utf8_lossy(&bytes).into_owned()))
 }
 

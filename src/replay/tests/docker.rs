@@ -42,12 +42,15 @@ fn parallel_replays_build_their_image_once() {
     let task = Fixture::new(SandboxChoice::Docker, "true");
     let never_seen = task.dir().display().to_string();
     let task = task
-        .file("instruction.md", &never_seen)
-        .dockerfile("RUN echo building");
+        .file("environment/unique", &never_seen)
+        .dockerfile(&format!("RUN echo building\nLABEL test={never_seen}"));
     let logs = std::thread::scope(|scope| {
         let replay = || task.replay(&run([]), Stop::End).log();
         [scope.spawn(replay), scope.spawn(replay)].map(|replay| replay.join().unwrap())
     });
+    let filter = format!("--filter=label=test={never_seen}");
+    let prune = ["image", "prune", "--all", "--force", &filter];
+    Command::new("docker").args(prune).output().unwrap();
     let builds = logs.iter().filter(|log| log.contains("RUN echo building"));
     assert_eq!(builds.count(), 1);
 }

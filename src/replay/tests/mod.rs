@@ -1,13 +1,17 @@
 //! Whole replays of small made-up runs. Those that need Docker are ignored unless asked for.
 
+mod compose;
 mod docker;
+mod endurance;
 mod evaluating;
 mod harbor;
 mod idling;
 mod isolation;
 mod planning;
+mod real_tasks;
 mod setting_up;
 mod shell_calls;
+mod trials;
 mod typing;
 
 use super::{Cancel, Event, Plan, Report, SandboxChoice, Stop, Task};
@@ -97,6 +101,7 @@ impl Fixture {
             stop,
             &crate::replay::Options {
                 sandbox: self.sandbox,
+                ..Default::default()
             },
         )
     }

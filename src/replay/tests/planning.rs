@@ -29,7 +29,6 @@ fn an_agent_with_a_persistent_shell_is_refused() {
 #[test]
 fn task_features_that_are_not_honoured_are_refused() {
     for (file, content, cause) in [
-        ("environment/docker-compose.yaml", "", "Compose"),
         ("task.toml", "[[steps]]\nname = 'a'", "several steps"),
         (
             "task.toml",
@@ -79,6 +78,7 @@ fn a_task_is_found_by_path_by_flag_or_nearby() {
         let reference = TaskRef {
             name: Some(name.to_owned()),
             path: path.map(PathBuf::from),
+            ..TaskRef::default()
         };
         match Task::find(&reference, &files.dir().join("jobs/one/trial"), flags) {
             Ok(task) => task.instruction().to_owned(),

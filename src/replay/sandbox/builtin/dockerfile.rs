@@ -50,11 +50,21 @@ pub fn base_env() -> Env {
 impl Recipe {
     pub(super) fn of(task: &Task) -> Result<Recipe> {
         let config = task.config();
-        for user in [&config.agent.user, &config.verifier.user]
-            .into_iter()
-            .flatten()
-        {
-            require_root(&user.to_string())?;
+        ensure!(task.compose.is_none(), "it has a Compose file");
+        ensure!(
+            config.environment.mounts.is_empty(),
+            "it mounts the host's files"
+        );
+        for part in task.stages.iter().map(|stage| &stage.task).chain([task]) {
+            ensure!(part.verifier.is_none(), "it has a separate verifier");
+            let config = part.config();
+            let hook_users = config.verifier.collect.iter().map(|hook| &hook.user);
+            for user in hook_users
+                .chain([&config.agent.user, &config.verifier.user])
+                .flatten()
+            {
+                require_root(&user.to_string())?;
+            }
         }
         let dockerfile = task.dockerfile()?.context("it has only an image")?;
         let mut reader = Reader::new(&task.environment_dir())?;

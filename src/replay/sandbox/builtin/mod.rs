@@ -24,6 +24,7 @@ pub struct Builtin {
     namespaces: Namespaces,
     workdir: String,
     env: Env,
+    agent_env: Env,
 }
 
 /// Checks that the task can do without an image, and that this machine allows namespaces.
@@ -39,6 +40,7 @@ pub fn start(recipe: &Recipe, task: &Task, monitor: &Monitor) -> Result<Builtin>
         namespaces: Namespaces::create()?,
         workdir: "/".to_owned(),
         env: dockerfile::base_env(),
+        agent_env: Env::new(),
     };
     let timeout = task.config().environment.build_timeout_sec.0;
     let start = Instant::now();
@@ -57,6 +59,7 @@ pub fn start(recipe: &Recipe, task: &Task, monitor: &Monitor) -> Result<Builtin>
     }
     sandbox.workdir.clone_from(&recipe.workdir);
     sandbox.env.clone_from(&recipe.env);
+    sandbox.agent_env.clone_from(&task.config().agent.env);
     Ok(sandbox)
 }
 
@@ -109,6 +112,7 @@ impl Builtin {
 
 impl Sandbox for Builtin {
     fn command(&self, exec: &Exec) -> Command {
+        let exec = exec.with_agent_env(&self.agent_env);
         let mut command = Command::new(&exec.program);
         command.args(&exec.args);
         command.env_clear().envs(&self.env).envs(&exec.env);
