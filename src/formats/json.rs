@@ -6,7 +6,8 @@ use serde_json::Value;
 /// Parses strictly, then once more with invalid UTF-8, `NaN` and lone surrogates mended.
 /// Mending keeps every line and column, so that errors point into the user's file.
 pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> serde_json::Result<T> {
-    let text = String::from_utf8_lossy(bytes);
+    // Lossy decoding checks valid text many times slower than this does.
+    let text = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into);
     serde_json::from_str(&text).or_else(|error| match mend(&text) {
         Some(mended) if !error.is_eof() => serde_json::from_slice(&mended),
         _ => Err(error),

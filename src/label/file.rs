@@ -38,6 +38,7 @@ pub fn read(path: &Path) -> Result<Vec<Row>> {
         "this is a workbook or an archive; save the labels as CSV"
     );
     let text = decode(bytes).replace("\r\n", "\n").replace('\r', "\n");
+    let text = without_remarks(&text);
     let is_json = |line: &str| line.trim_start().starts_with('{');
     let rows = match text.trim_start().as_bytes() {
         [] => Vec::new(),
@@ -48,12 +49,31 @@ pub fn read(path: &Path) -> Result<Vec<Row>> {
             rows => rows?,
         },
     };
+    ensure!(
+        !rows.is_empty(),
+        "it holds no labels; check that it was written whole"
+    );
     let source = source_name(path);
     let row = |(line_number, value): RawRow| Row {
         line_number,
         content: value.and_then(|value| row::read(&value, &source)),
     };
     Ok(rows.into_iter().map(row).collect())
+}
+
+/// Blanks the fence that a chat window puts around a file, and comment lines in JSON.
+fn without_remarks(text: &str) -> String {
+    let is_json = text
+        .lines()
+        .take(5)
+        .any(|line| line.starts_with(['{', '[']));
+    let last = text.trim_end().matches('\n').count();
+    let kept = text.split('\n').enumerate().map(|(number, line)| {
+        let is_fence = line.starts_with("```") && (number == 0 || number == last);
+        let is_comment = is_json && (line.starts_with('#') || line.starts_with("//"));
+        if is_fence || is_comment { "" } else { line }
+    });
+    kept.collect::<Vec<_>>().join("\n")
 }
 
 /// Excel's plain "CSV" is Windows-1252.
@@ -177,6 +197,10 @@ mod tests {
 
     #[test]
     fn arrays_and_indented_objects_are_read() {
+        assert_eq!(
+            rows(format!("```json\n// mine\n[{GOOD}]\n```\n")),
+            ["3: judge 12.0 supports pass"]
+        );
         assert_eq!(
             rows(format!("[\n{GOOD},\n{GOOD}]"))[1],
             "3: judge 12.0 supports pass"

@@ -1,7 +1,6 @@
 //! The orders in which runs can be listed.
 
 use super::{Library, RunKey, Standing};
-use std::cmp::Reverse;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Column {
@@ -56,11 +55,17 @@ struct Sorter<'a> {
 impl<'a> Sorter<'a> {
     /// Runs without a value go last in either direction.
     fn value<T: Ord>(&self, keys: &mut [RunKey], of: impl Fn(Standing<'a>) -> Option<T>) {
-        let value = |key: &RunKey| of(self.library.standing(*key));
-        if self.descending {
-            keys.sort_by_cached_key(|key| Reverse(value(key)));
-        } else {
-            keys.sort_by_cached_key(|key| Reverse(value(key).map(Reverse)));
-        }
+        let mut valued: Vec<_> = keys
+            .iter()
+            .map(|&key| (of(self.library.standing(key)), key))
+            .collect();
+        // A stable sort, unlike one with unique keys, is quick where few values repeat many times.
+        valued.sort_by(|(a, _), (b, _)| match (a, b) {
+            (Some(a), Some(b)) if !self.descending => a.cmp(b),
+            _ => b.cmp(a),
+        });
+        keys.iter_mut()
+            .zip(valued)
+            .for_each(|(place, (_, key))| *place = key);
     }
 }

@@ -223,7 +223,8 @@ impl App {
     pub(super) fn sort_by(&mut self, column: Column) {
         let descending = self.list.order.column == column && !self.list.order.descending;
         self.list.order = Order { column, descending };
-        self.refresh_list();
+        self.list.keys.sort_unstable();
+        self.list.order.sort(&self.library, &mut self.list.keys);
         self.move_list_cursor(isize::MIN);
     }
 }
