@@ -163,6 +163,7 @@ impl Shared {
             cache: config::cache_folder().filter(|_| !self.no_cache),
             replay: crate::replay::Options {
                 allow_host: false,
+                tools: Default::default(),
                 sandbox: self.sandbox.or(config.sandbox).unwrap_or_default(),
             },
         };

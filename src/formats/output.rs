@@ -5,7 +5,11 @@ use crate::trajectory::{Action, Output};
 use serde::Deserialize;
 
 /// How harnesses begin the answer to a call that they did not carry out.
-const REJECTIONS: [&str; 7] = [
+const REJECTIONS: [&str; 11] = [
+    "exec_command failed",
+    "write_stdin failed",
+    "Command rejected",
+    "Your bash command contained syntax errors",
     "<tool_use_error>",
     "apply_patch verification failed",
     "exec command rejected",
@@ -15,7 +19,10 @@ const REJECTIONS: [&str; 7] = [
     "Your command contained syntax errors",
 ];
 /// The same for editing tools only: a command may well print these itself.
-const EDIT_REJECTIONS: [&str; 6] = [
+const EDIT_REJECTIONS: [&str; 9] = [
+    "Failed to edit",
+    "File not found",
+    "No changes to apply",
     "ERROR:",
     "Error:",
     "No replacement was performed",
@@ -40,7 +47,19 @@ pub fn interpret(result: RecordedResult, action: Option<&Action>) -> Output {
         action,
         Some(Action::Write { .. } | Action::Edit { .. } | Action::Patch { .. })
     );
+    let was_withheld = output.remark.as_deref() == Some("action was not executed")
+        || output
+            .text
+            .lines()
+            .any(|line| line.starts_with("[Your command \"") && line.contains("is NOT executed"))
+        || output
+            .text
+            .starts_with("ERROR: Cannot execute multiple commands at once");
+    if was_withheld {
+        output.exit_code = None;
+    }
     output.failed = result.failed
+        || was_withheld
         || match output.exit_code {
             Some(code) => edits && code != 0,
             None => opens_with(&REJECTIONS) || edits && opens_with(&EDIT_REJECTIONS),

@@ -106,7 +106,13 @@ fn shell(tool: &str, arguments: &Value) -> Option<Action> {
     }
     let workdir = first_text(
         arguments,
-        &["workdir", "dir_path", "working_directory", "cwd"],
+        &[
+            "workdir",
+            "dir_path",
+            "directory",
+            "working_directory",
+            "cwd",
+        ],
     );
     let own_command = || (tool == "swe_agent_action").then(|| shell_tools::swe_agent(&command))?;
     if let Some(action) = shell_tools::patch(&command, workdir.as_deref()).or_else(own_command) {
@@ -140,6 +146,8 @@ fn replacement(arguments: &Value) -> Option<Replacement> {
     Some(Replacement {
         old: first_text(arguments, &["old_string", "oldString", "old_str"])?,
         new: first_text(arguments, &["new_string", "newString", "new_str"]).unwrap_or_default(),
-        all: arguments["replace_all"] == true || arguments["replaceAll"] == true,
+        all: (["replace_all", "replaceAll", "allow_multiple"].iter())
+            .any(|name| arguments[name] == true)
+            || json::number(&arguments["expected_replacements"]).is_some_and(|count| count > 1.0),
     })
 }

@@ -3,11 +3,21 @@
 //! A [`Plan`] refuses whatever is known to be impossible before anything starts; what goes wrong
 //! after that makes the verdict invalid. Everything here blocks, and replays may run side by side.
 
+mod agent;
 mod archive;
+mod changes;
+mod changing;
+mod drift;
 mod evaluator;
+mod files;
 mod harbor;
+mod held;
+mod live;
+mod mapping;
 mod monitor;
+mod operation;
 mod plan;
+mod player;
 mod process;
 mod reward;
 mod sandbox;
@@ -19,7 +29,12 @@ mod terminal;
 #[cfg(all(test, target_os = "linux"))]
 mod tests;
 
+pub use changes::{ChangeKind, Changes, FileChange};
+pub use changing::changing_calls;
+pub use drift::{Drift, ReplayedOutput};
 pub use harbor::{HarborEngine, HarborJob};
+pub use held::Held;
+pub use mapping::ToolMapping;
 pub use monitor::{Cancel, Event, Stage};
 pub use plan::{Options, Plan, Report};
 pub use sandbox::{SandboxChoice, SandboxKind, remove_leftovers};

@@ -1,5 +1,6 @@
 //! The line between a running replay and its caller: events go out, cancellation comes in.
 
+use super::drift::Printed;
 use crate::trajectory::Address;
 use anyhow::{Result, ensure};
 use std::{
@@ -56,10 +57,24 @@ struct Pending {
     bytes: Vec<u8>,
     in_section: usize,
     in_stage: usize,
+    /// The output without our own remarks, kept for comparison with the recording.
+    printed: Printed,
 }
 
 impl Log {
     pub fn write(&self, bytes: &[u8]) {
+        let kept = self.show(bytes);
+        let printed = &mut self.pending().printed;
+        printed.bytes.extend(&bytes[..kept]);
+        printed.is_cut |= kept < bytes.len();
+    }
+
+    pub fn take_printed(&self) -> Printed {
+        std::mem::take(&mut self.pending().printed)
+    }
+
+    /// Gives the number of bytes that there was room for.
+    fn show(&self, bytes: &[u8]) -> usize {
         let mut pending = self.pending();
         let room = (BYTES_PER_SECTION - pending.in_section).min(BYTES_PER_STAGE - pending.in_stage);
         let kept = &bytes[..bytes.len().min(room)];
@@ -69,6 +84,7 @@ impl Log {
         if room > 0 && kept.len() == room {
             pending.bytes.extend(b"\n[further output is not shown]\n");
         }
+        kept.len()
     }
 
     /// Takes all but a last character that has not fully arrived.
@@ -115,12 +131,19 @@ impl<'a> Monitor<'a> {
 
     /// A line of our own among the output.
     pub fn note(&self, text: &str) {
-        self.log.write(format!("\n[{text}]\n").as_bytes());
+        self.log.show(format!("\n[{text}]\n").as_bytes());
+    }
+
+    /// Shows a command above its output, as a terminal would.
+    pub fn echo(&self, command: &str) {
+        self.log
+            .show(format!("$ {}\n", command.trim_end()).as_bytes());
     }
 
     pub fn begin(&self, stage: Stage) {
         self.end_section();
         self.log.pending().in_stage = 0;
+        self.log.take_printed();
         (self.on_event)(Event::Stage(stage));
     }
 

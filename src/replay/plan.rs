@@ -1,12 +1,16 @@
 //! One replay: checked first, then run from sandbox to verdict.
 
 use super::{
+    changes::{Changes, Snapshot},
+    drift::{self, Drift, Observation, Printed, ReplayedOutput},
+    held::Held,
+    mapping::ToolMapping,
     monitor::{Cancel, Event, Monitor, Stage},
-    sandbox::{Blueprint, SandboxChoice, SandboxKind},
-    script::{self, Operation, Stop},
+    player::Player,
+    sandbox::{Blueprint, Sandbox, SandboxChoice, SandboxKind, User},
+    script::{self, Script, Stop},
     stages::Stages,
-    task::Task,
-    terminal::Terminal,
+    task::{Solution, Task},
 };
 use crate::{
     label::Verdict,
@@ -14,7 +18,7 @@ use crate::{
 };
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use std::time::Instant;
+use std::{collections::BTreeMap, sync::Arc, time::Instant};
 
 /// What the user has chosen for all replays.
 #[derive(Debug, Clone, Default)]
@@ -22,15 +26,21 @@ pub struct Options {
     pub sandbox: SandboxChoice,
     /// Consent to what a task asks of the host: mounts, privileges, ports and variables.
     pub allow_host: bool,
+    /// By the tool's name.
+    pub tools: BTreeMap<String, ToolMapping>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Plan {
     task: Task,
-    calls: Vec<(Address, Operation)>,
+    script: Arc<Script>,
     stop: Stop,
-    blueprint: Blueprint,
+    /// Run instead of calls: one for each step of the task.
+    solutions: Vec<Solution>,
+    blueprint: Arc<Blueprint>,
 }
+
+type Outputs<'a> = Vec<(Address, &'a Observation, Printed)>;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Report {
@@ -41,19 +51,37 @@ pub struct Report {
     pub sandbox: SandboxKind,
     pub seconds: f64,
     pub evaluation: Evaluation,
+    /// What the calls printed, for those that were carried out.
+    #[serde(default)]
+    pub calls: Vec<ReplayedOutput>,
+    #[serde(default)]
+    pub notices: Vec<String>,
+}
+
+impl Report {
+    /// The first call whose output really differs from the recorded one.
+    pub fn first_difference(&self) -> Option<Address> {
+        let first = self.calls.iter().find(|call| call.drift == Drift::Differs);
+        first.map(|call| call.at)
+    }
 }
 
 impl Plan {
     /// Refuses, with the cause and the cure, whatever is known not to work.
     pub fn new(trajectory: &Trajectory, task: Task, stop: Stop, options: &Options) -> Result<Plan> {
-        let calls = script::compile(trajectory, stop)?;
+        let script = script::compile(trajectory, stop, &options.tools)?;
         let task = task.prepare(trajectory, options.allow_host)?;
+        let solutions = match stop {
+            Stop::Solution => task.solutions(options.allow_host)?,
+            Stop::At(_) | Stop::End => Vec::new(),
+        };
         let blueprint = Blueprint::choose(&task, options.sandbox)?;
         Ok(Plan {
             task,
-            calls,
+            script: Arc::new(script),
             stop,
-            blueprint,
+            solutions,
+            blueprint: Arc::new(blueprint),
         })
     }
 
@@ -67,7 +95,12 @@ impl Plan {
 
     /// Every call up to the stop, those that change nothing included.
     pub fn call_count(&self) -> usize {
-        self.calls.len()
+        self.script.calls.len()
+    }
+
+    /// What the user should know before the replay starts. It may quote untrusted text.
+    pub fn notices(&self) -> Vec<String> {
+        [self.task.notices(), &self.script.notices].concat()
     }
 
     /// `None` when cancelled. Either way, nothing is left running.
@@ -75,7 +108,8 @@ impl Plan {
         let start = Instant::now();
         let monitor = Monitor::new(on_event, cancel);
         let mut evaluation = Evaluation::default();
-        let outcome = self.replay(&monitor, &mut evaluation);
+        let mut outputs = Outputs::new();
+        let outcome = self.replay(&monitor, &mut outputs, &mut evaluation);
         if cancel.is_cancelled() {
             return None;
         }
@@ -88,35 +122,120 @@ impl Plan {
             sandbox: self.sandbox(),
             seconds: start.elapsed().as_secs_f64(),
             evaluation,
+            calls: drift::compare(&outputs),
+            notices: self.notices(),
         })
     }
 
-    fn replay(&self, monitor: &Monitor, evaluation: &mut Evaluation) -> Result<Reward> {
-        monitor.begin(Stage::Sandbox);
-        let sandbox = self.blueprint.start(&self.task, monitor);
-        let sandbox = sandbox.context("the sandbox did not start")?;
-
-        monitor.begin(Stage::Calls);
-        let user = self.task.config().agent.user.as_ref();
-        // It stays open to the end, because closing it would hang up on the agent's servers.
-        let mut terminal = Terminal::new(&*sandbox, user);
-        let mut stages = Stages::new(&self.task, &*sandbox);
-        for (done, (address, operation)) in (1..).zip(&self.calls) {
-            stages.reach(*address, monitor)?;
-            match operation {
-                Operation::Type(keystrokes) => terminal.send(keystrokes, monitor),
-                Operation::Run(call) => call.run(&*sandbox, user, monitor),
-                Operation::Skip => Ok(()),
+    /// The files changed from the start up to and including the call `split`, and from there to
+    /// the stop. With no split, all changes count as before it.
+    pub fn changes(
+        &self,
+        split: Option<Address>,
+        on_event: &(dyn Fn(Event) + Sync),
+        cancel: &Cancel,
+    ) -> Result<Changes> {
+        let monitor = &Monitor::new(on_event, cancel);
+        let sandbox = self.start(monitor)?;
+        let mut first = Snapshot::take(&*sandbox, monitor)?;
+        let mut middle = None;
+        let state = self.play(&*sandbox, monitor, &mut Outputs::new(), |next| {
+            if middle.is_none() && split.is_some_and(|split| next > split) {
+                middle = Some(first.next(&*sandbox, monitor)?);
             }
-            .with_context(|| format!("call {address} could not be replayed"))?;
-            monitor.call_over(*address, done);
-        }
-        terminal.stop_logging();
+            Ok(())
+        })?;
+        let mut middle = middle.map_or_else(|| first.next(&*sandbox, monitor), Ok)?;
+        let last = middle.next(&*sandbox, monitor)?;
+        monitor.flush();
+        drop(state);
+        drop(sandbox);
 
+        let unwatched = &Monitor::new(&|_| {}, cancel);
+        first.read_originals([&middle, &last], || self.start(unwatched), unwatched)?;
+        middle.inherit(&first);
+        Ok(Changes {
+            before: first.changes_to(&middle),
+            after: middle.changes_to(&last),
+        })
+    }
+
+    /// Replays to the stop and keeps the sandbox, without the tests in it.
+    pub fn hold(&self, on_event: &(dyn Fn(Event) + Sync), cancel: &Cancel) -> Result<Held> {
+        let plan = self.clone();
+        Held::start(on_event, cancel, move |monitor, keeper| {
+            let sandbox = plan.start(monitor)?;
+            let _state = plan.play(&*sandbox, monitor, &mut Outputs::new(), |_| Ok(()))?;
+            monitor.flush();
+            keeper.serve(&*sandbox, plan.user());
+            Ok(())
+        })
+    }
+
+    fn replay<'a>(
+        &'a self,
+        monitor: &Monitor,
+        outputs: &mut Outputs<'a>,
+        evaluation: &mut Evaluation,
+    ) -> Result<Reward> {
+        let sandbox = self.start(monitor)?;
+        let (_player, mut stages) = self.play(&*sandbox, monitor, outputs, |_| Ok(()))?;
         monitor.begin(Stage::Tests);
         if self.stop == Stop::End {
             stages.reach_end(monitor)?;
         }
         stages.grade(monitor, evaluation)
+    }
+
+    fn user(&self) -> Option<&User> {
+        self.task.config().agent.user.as_ref()
+    }
+
+    fn start(&self, monitor: &Monitor) -> Result<Box<dyn Sandbox>> {
+        monitor.begin(Stage::Sandbox);
+        let sandbox = self.blueprint.start(&self.task, monitor);
+        sandbox.context("the sandbox did not start")
+    }
+
+    /// Runs the calls, or the solution. The agent's processes live as long as the result does.
+    fn play<'a: 's, 's>(
+        &'a self,
+        sandbox: &'s dyn Sandbox,
+        monitor: &Monitor,
+        outputs: &mut Outputs<'a>,
+        mut before_call: impl FnMut(Address) -> Result<()>,
+    ) -> Result<(Player<'s>, Stages<'s>)> {
+        monitor.begin(Stage::Calls);
+        let mut stages = Stages::new(&self.task, sandbox);
+        for solution in &self.solutions {
+            stages.reach(solution.start.call(0), monitor)?;
+            let solved = solution.run(sandbox, self.user(), monitor);
+            solved.context("the solution could not be run")?;
+        }
+        let mut player = Player::new(sandbox, self.user());
+        for (done, call) in (1..).zip(&self.script.calls) {
+            let address = call.address;
+            before_call(address)?;
+            stages.reach(address, monitor)?;
+            let mut exit_code = None;
+            for operation in &call.operations {
+                exit_code = (player.perform(operation, monitor))
+                    .with_context(|| format!("call {address} could not be replayed"))?;
+            }
+            if let Some(recorded) = &call.recorded {
+                let printed = monitor.log().take_printed();
+                outputs.push((
+                    address,
+                    recorded,
+                    Printed {
+                        exit_code,
+                        ..printed
+                    },
+                ));
+            }
+            monitor.call_over(address, done);
+        }
+        player.stop_logging();
+        Ok((player, stages))
     }
 }

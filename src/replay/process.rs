@@ -64,6 +64,14 @@ pub struct Capture {
 
 impl Capture {
     pub fn start(stream: impl Read + Send + 'static, log: Option<Log>) -> io::Result<Self> {
+        Self::up_to(KEPT_BYTES, stream, log)
+    }
+
+    fn up_to(
+        limit: usize,
+        stream: impl Read + Send + 'static,
+        log: Option<Log>,
+    ) -> io::Result<Self> {
         let bytes = Arc::<Mutex<Vec<u8>>>::default();
         let shared = Arc::downgrade(&bytes);
         let reader = read_in_background(stream, move |chunk| {
@@ -74,7 +82,7 @@ impl Capture {
                 log.write(chunk);
             }
             let mut bytes = bytes.lock().unwrap_or_else(PoisonError::into_inner);
-            let room = KEPT_BYTES - bytes.len();
+            let room = limit - bytes.len();
             bytes.extend(&chunk[..chunk.len().min(room)]);
         })?;
         Ok(Self { bytes, reader })
@@ -117,6 +125,7 @@ pub struct Job {
     input: Option<Vec<u8>>,
     timeout: Duration,
     logged: bool,
+    kept_bytes: usize,
 }
 
 pub struct Finished {
@@ -133,6 +142,7 @@ impl Job {
             input: None,
             timeout: CHORE_TIMEOUT,
             logged: false,
+            kept_bytes: KEPT_BYTES,
         }
     }
 
@@ -143,6 +153,12 @@ impl Job {
 
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = timeout;
+        self
+    }
+
+    /// Keeps this much of the standard output.
+    pub fn keeping(mut self, bytes: usize) -> Self {
+        self.kept_bytes = bytes;
         self
     }
 
@@ -169,7 +185,7 @@ impl Job {
             thread::Builder::new().spawn(move || stdin.write_all(&input))?;
         }
         let log = self.logged.then(|| monitor.log().clone());
-        let stdout = Capture::start(stdout, log.clone())?;
+        let stdout = Capture::up_to(self.kept_bytes, stdout, log.clone())?;
         let stderr = Capture::start(stderr, log)?;
 
         let start = Instant::now();

@@ -76,6 +76,8 @@ impl<'a> Stages<'a> {
             let begun = self.begin(stage, monitor);
             begun.with_context(|| format!("cannot set up the step {:?}", stage.step.name))?;
             self.begun += 1;
+            // None of this is the next call's output.
+            monitor.log().take_printed();
         }
         Ok(())
     }

@@ -3,7 +3,9 @@
 use super::HarborJob;
 use crate::replay::{
     Task,
-    script::{self, Operation},
+    operation::Operation,
+    script::{self, Stop},
+    shell::Ending,
     terminal::Overtime,
 };
 use anyhow::{Result, bail, ensure};
@@ -37,9 +39,16 @@ enum Work {
 pub fn compile(job: &HarborJob, allow_host: bool) -> Result<Vec<Call>> {
     check_task(&job.task, allow_host)?;
     let mut calls = Vec::new();
-    for (address, operation) in script::compile(&job.trajectory, job.stop)? {
+    ensure!(
+        job.stop != Stop::Solution,
+        "the Harbor engine does not run solutions; use the local engine"
+    );
+    let scripted = script::compile(&job.trajectory, job.stop, &Default::default())?
+        .calls
+        .into_iter();
+    let operations = scripted.flat_map(|call| std::iter::repeat(call.address).zip(call.operations));
+    for (address, operation) in operations {
         let work = match operation {
-            Operation::Skip => continue,
             Operation::Type(typed) => Work::Keys {
                 gap: typed.gap.as_secs_f64(),
                 overtime: typed.overtime.limit().as_secs_f64(),
@@ -49,8 +58,11 @@ pub fn compile(job: &HarborJob, allow_host: bool) -> Result<Vec<Call>> {
             Operation::Run(call) => Work::Program {
                 arguments: call.exec().command_line(),
                 timeout: call.timeout().as_secs_f64(),
-                succeeded: call.succeeded,
+                succeeded: matches!(call.ending, Ending::Exited(_)),
             },
+            _ => bail!(
+                "call {address} edits a file or uses a live session, which the Harbor engine cannot replay; use the local engine"
+            ),
         };
         let address = address.to_string();
         calls.push(Call { address, work });

@@ -55,6 +55,8 @@ pub fn read(trial: &Path) -> Option<(usize, Report)> {
         sandbox: SandboxKind::Harbor,
         seconds: times.map_or(0.0, |(start, end)| end.duration_since(start).as_secs_f64()),
         evaluation: harbor::evaluation(trial).unwrap_or_default(),
+        calls: Vec::new(),
+        notices: Vec::new(),
     };
     Some((folder::index_of(&outcome.task_id.path)?, report))
 }

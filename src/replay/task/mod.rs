@@ -8,11 +8,13 @@ mod files;
 mod find;
 mod overrides;
 mod prepare;
+mod solution;
 
 pub use config::Config;
 pub use consent::NeedsConsent;
 pub use files::{hash_file, resolve_within, walk};
 pub use prepare::{AgentTools, Stage};
+pub use solution::Solution;
 
 use super::archive::Entry;
 use crate::trajectory::TaskRef;

@@ -18,15 +18,6 @@ fn calls_that_cannot_be_replayed_are_named_if_they_would_run() {
 }
 
 #[test]
-fn an_agent_with_a_persistent_shell_is_refused() {
-    let mut run = run([shell("true")]);
-    run.agent = Some("openhands".to_owned());
-    assert!(task().refusal(&run, Stop::End).contains("openhands"));
-    run.agent = Some("mini-swe-agent".to_owned());
-    assert!(task().plan(&run, Stop::End).is_ok());
-}
-
-#[test]
 fn task_features_that_are_not_honoured_are_refused() {
     for (file, content, cause) in [
         ("task.toml", "[[steps]]\nname = 'a'", "several steps"),
