@@ -57,7 +57,10 @@ pub fn evaluate(
         }
     }
     let Some(verifier) = &task.verifier else {
-        return run_tests(sandbox, task, monitor, evaluation);
+        sandbox.set_offline(task.config().tests_are_offline(), monitor)?;
+        let reward = run_tests(sandbox, task, monitor, evaluation)?;
+        sandbox.set_offline(task.config().is_offline(), monitor)?;
+        return Ok(reward);
     };
     let container = sandbox
         .as_container()
@@ -136,6 +139,10 @@ fn run_tests(
 fn upload_tests(sandbox: &dyn Sandbox, task: &Task, monitor: &Monitor) -> Result<()> {
     Job::new(sandbox.command(&Exec::chore(PREPARE))).succeed(monitor)?;
     let mut entries = task.test_entries()?;
+    // The image holds the tests, and Podman refuses an empty archive.
+    if entries.is_empty() {
+        return Ok(());
+    }
     for entry in &mut entries {
         if entry.destination == Path::new("/tests/test.sh") {
             entry.mode = Some(0o755);

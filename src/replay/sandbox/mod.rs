@@ -39,6 +39,11 @@ pub trait Sandbox {
     /// Unpacks a tar archive at `/`, as root.
     fn unpack(&self, archive: Vec<u8>, monitor: &Monitor) -> Result<()>;
 
+    /// Begins a phase with or without a network, where a task's phases differ in that.
+    fn set_offline(&self, _offline: bool, _monitor: &Monitor) -> Result<()> {
+        Ok(())
+    }
+
     /// For what takes more than one container: other services, and a separate verifier.
     fn as_container(&self) -> Option<&Container> {
         None
@@ -153,12 +158,14 @@ impl Blueprint {
         Job::new(sandbox.command(&Exec::chore(MAKE_LOG_FOLDERS)))
             .succeed(monitor)
             .context("cannot make /logs")?;
+        sandbox.set_offline(task.config().starts_offline(), monitor)?;
         if task.uploads_environment() {
             copy_to_workdir(&*sandbox, &task.environment_dir(), monitor)?;
         }
         if let Some(check) = &task.config().environment.healthcheck {
             await_health(&*sandbox, check, monitor)?;
         }
+        sandbox.set_offline(task.config().is_offline(), monitor)?;
         Ok(sandbox)
     }
 }

@@ -181,7 +181,22 @@ impl Config {
         self.network(self.agent.network_mode) == Network::Offline
     }
 
-    pub(super) fn network(&self, of_phase: Option<Network>) -> Network {
+    /// Before the agent starts: while the entrypoint, health check and agent's set-up run.
+    pub fn starts_offline(&self) -> bool {
+        self.network(None) == Network::Offline
+    }
+
+    pub fn tests_are_offline(&self) -> bool {
+        self.network(self.verifier.network_mode) == Network::Offline
+    }
+
+    /// Whether the tests run beside the agent, but with another network.
+    pub(super) fn tests_switch_network(&self) -> bool {
+        let is_shared = self.verifier.mode() != Some(VerifierMode::Separate);
+        is_shared && self.is_offline() != self.tests_are_offline()
+    }
+
+    fn network(&self, of_phase: Option<Network>) -> Network {
         let fallback = match self.environment.allow_internet {
             Some(false) => Network::Offline,
             _ => Network::Public,
@@ -193,9 +208,9 @@ impl Config {
     /// Names the first thing asked for that no sandbox provides.
     pub(super) fn unsupported_feature(&self) -> Option<&'static str> {
         let environment = &self.environment;
-        let network = self.network(self.agent.network_mode);
+        let networks =
+            [self.agent.network_mode, self.verifier.network_mode].map(|n| self.network(n));
         let os = environment.os.as_deref().unwrap_or("linux");
-        let is_shared = self.verifier.mode() != Some(VerifierMode::Separate);
         let features = [
             (environment.gpus.is_some_and(|count| count > 0), "a GPU"),
             (environment.tpu.is_some(), "a TPU"),
@@ -203,10 +218,9 @@ impl Config {
                 !os.eq_ignore_ascii_case("linux"),
                 "a system other than Linux",
             ),
-            (network == Network::Allowlist, "a network allowlist"),
             (
-                is_shared && network != self.network(self.verifier.network_mode),
-                "different networks for the agent and the tests",
+                networks.contains(&Network::Allowlist),
+                "a network allowlist",
             ),
         ];
         let needed = features.into_iter().find(|(needed, _)| *needed);

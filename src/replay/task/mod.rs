@@ -161,6 +161,14 @@ impl Task {
         !self.test_folders.is_empty() && !self.defines_environment()
     }
 
+    /// Whether the one container is online for a part of its life only.
+    pub(super) fn switches_network(&self) -> bool {
+        let mut parts = self.stages.iter().map(|stage| &stage.task).chain([self]);
+        self.compose.is_none()
+            && (self.config.starts_offline() != self.config.is_offline()
+                || parts.any(|part| part.config.tests_switch_network()))
+    }
+
     /// What goes into `/tests`.
     pub(super) fn test_entries(&self) -> Result<Vec<Entry>> {
         let mut entries = Vec::new();

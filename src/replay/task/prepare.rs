@@ -66,6 +66,8 @@ impl Task {
         consent::resolve(&mut environment.env, allow_host, needs)?;
         let mounts = environment.mounts.iter();
         needs.extend(mounts.map(|mount| format!("a mount of {}", mount.source)));
+        // Reading it refuses a link out of the task.
+        self.dockerfile()?;
         self.compose = compose::load(self, allow_host, needs)?;
         ensure!(
             self.config.environment.docker_image.is_some() || self.defines_environment(),
@@ -80,8 +82,8 @@ impl Task {
         consent::resolve(&mut self.config.verifier.env, allow_host, needs)?;
         if self.config.verifier.mode() == Some(VerifierMode::Separate) {
             let mut verifier = self.separate_verifier();
-            verifier.check_features()?;
             verifier.prepare_environment(allow_host, needs)?;
+            verifier.check_features()?;
             self.verifier = Some(Box::new(verifier));
         }
         let grader = self.verifier.as_deref().unwrap_or(self);
@@ -98,6 +100,10 @@ impl Task {
         if let Some(feature) = self.config.unsupported_feature() {
             bail!("the task needs {feature}, which trajlens cannot replay; run it with Harbor");
         }
+        ensure!(
+            self.compose.is_none() || !self.config.tests_switch_network(),
+            "the task's Compose services change networks for the tests, which trajlens cannot replay; run it with Harbor"
+        );
         Ok(())
     }
 

@@ -54,3 +54,21 @@ fn parallel_replays_build_their_image_once() {
     let builds = logs.iter().filter(|log| log.contains("RUN echo building"));
     assert_eq!(builds.count(), 1);
 }
+
+#[test]
+#[ignore = "needs Docker"]
+fn the_agent_and_the_tests_each_have_their_own_network() {
+    if !docker_is_ready() {
+        return;
+    }
+    let count = "grep -c eth /proc/net/dev";
+    for (offline, expected) in [("agent", "0 1"), ("verifier", "1 0")] {
+        let check = format!(r#"[ "$(cat seen) $({count})" = "{expected}" ]"#);
+        Fixture::new(SandboxChoice::Docker, &check)
+            .file(
+                "task.toml",
+                &format!("{offline}.network_mode = 'no-network'"),
+            )
+            .passes(&run([shell(&format!("{count} > seen"))]));
+    }
+}

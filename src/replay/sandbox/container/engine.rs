@@ -32,6 +32,13 @@ impl Engine {
         }
     }
 
+    pub(super) fn default_network(self) -> &'static str {
+        match self {
+            Engine::Docker => "bridge",
+            Engine::Podman => "podman",
+        }
+    }
+
     pub(super) fn command(self, args: &[&str]) -> Command {
         let mut command = Command::new(self.program());
         // Its own group, so that Ctrl-C reaches only us and we tear down in order.

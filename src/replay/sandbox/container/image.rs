@@ -79,7 +79,7 @@ impl Engine {
     /// `image` as the agent's own set-up left it or, with a note, as it is.
     pub(super) fn equip(self, image: String, task: &Task, monitor: &Monitor) -> Result<String> {
         // With no network, the agent could install nothing either.
-        let Some(tools) = task.agent_tools.filter(|_| !task.config().is_offline()) else {
+        let Some(tools) = task.agent_tools.filter(|_| !task.config().starts_offline()) else {
             return Ok(image);
         };
         let names = match tools {

@@ -19,11 +19,12 @@ use crate::replay::{
     },
     terminal::Pty,
 };
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use engine::ENGINE_TIMEOUT;
 use std::{
     io,
     process::{Command, Stdio},
+    sync::atomic::{AtomicBool, Ordering},
     time::{Duration, Instant},
 };
 
@@ -35,6 +36,8 @@ pub struct Container {
     engine: Engine,
     name: String,
     agent_env: Env,
+    /// Whether it is offline now, if that changes during its life.
+    is_offline: Option<AtomicBool>,
     /// The container lives while this client's input is open, so it ends even if we are killed.
     /// The services of a Compose file have none.
     client: Option<Process>,
@@ -62,6 +65,7 @@ pub fn start(engine: Engine, task: &Task, monitor: &Monitor) -> Result<Container
     let mut container = Container {
         engine,
         name,
+        is_offline: task.switches_network().then(AtomicBool::default),
         agent_env: task.config().agent.env.clone(),
         client: Some(Process::spawn(run)?),
     };
@@ -93,7 +97,9 @@ fn run_options(engine: Engine, task: &Task, monitor: &Monitor) -> Vec<String> {
         let access = if mount.read_only { "ro" } else { "rw" };
         format!("--volume={}:{}:{access}", mount.source, mount.target)
     }));
-    if task.config().is_offline() {
+    if task.switches_network() {
+        options.push(format!("--network={}", engine.default_network()));
+    } else if task.config().is_offline() {
         options.push("--network=none".to_owned());
     }
     options
@@ -140,14 +146,31 @@ impl Sandbox for Container {
         Some(self)
     }
 
+    fn set_offline(&self, offline: bool, monitor: &Monitor) -> Result<()> {
+        let state = self.is_offline.as_ref();
+        if state.is_some_and(|state| state.swap(offline, Ordering::Relaxed) != offline) {
+            let verb = if offline { "disconnect" } else { "connect" };
+            let switch = ["network", verb, self.engine.default_network(), &self.name];
+            self.engine
+                .ask(&switch, monitor)
+                .context("cannot switch the network")?;
+        }
+        Ok(())
+    }
+
     fn open_pty(&self) -> Result<Pty> {
         Pty::relay()
     }
 
     fn unpack(&self, archive: Vec<u8>, monitor: &Monitor) -> Result<()> {
         let root = format!("{}:/", self.name);
-        let copy = Job::new(self.engine.command(&["cp", "-", &root]));
-        copy.input(archive).succeed(monitor).map(drop)
+        let mut copy = self.engine.command(match self.engine {
+            Engine::Docker => &["cp"],
+            // It would otherwise give the files to the image's user.
+            Engine::Podman => &["cp", "--archive=false"],
+        });
+        copy.args(["-", &root]);
+        Job::new(copy).input(archive).succeed(monitor).map(drop)
     }
 }
 

@@ -23,6 +23,7 @@ pub fn start(
         engine,
         name: leftovers::new_name(),
         agent_env: task.config().agent.env.clone(),
+        is_offline: None,
         client: None,
     };
     let mut project = project.clone();
