@@ -54,7 +54,7 @@ def agent_config(script: Script, endpoint: Endpoint) -> AgentConfig:
     return AgentConfig(name="terminus-2", model_name=f"openai/{script.model}", kwargs=kwargs)
 
 
-async def run_job(scripts: list[Script], endpoint: Endpoint, jobs_dir: Path) -> None:
+async def run_job(scripts: list[Script], endpoint: Endpoint, jobs_dir: Path, at_once: int = 3) -> None:
     class ScriptedJob(Job):
         """One trial for each script, under its name, in place of tasks x agents under random names."""
 
@@ -73,7 +73,7 @@ async def run_job(scripts: list[Script], endpoint: Endpoint, jobs_dir: Path) -> 
     config = JobConfig(
         job_name=RUNS.name,
         jobs_dir=jobs_dir,
-        n_concurrent_trials=3,
+        n_concurrent_trials=at_once,
         quiet=True,
         tasks=[task_config(task) for task in sorted({script.task for script in scripts})],
         agents=[agent_config(script, endpoint) for script in scripts],

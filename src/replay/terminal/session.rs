@@ -18,11 +18,15 @@ use std::{
 };
 
 /// The first line of output is the shell's process id. The size is set again inside because a
-/// container's client applies it only after the start.
+/// container's client applies it only after the start. `TERM` is what tmux sets, if it is known here.
 const LOGIN: &str = r#"
 stty rows "$1" cols "$2" 2> /dev/null
 echo $$
-TERM=screen SHELL=/bin/bash exec bash --login
+kind=screen
+for folder in /etc /lib /usr/lib /usr/share; do
+    [ -e $folder/terminfo/t/tmux-256color ] && kind=tmux-256color
+done
+TERM=$kind SHELL=/bin/bash exec bash --login
 "#;
 
 pub struct Session {

@@ -4,6 +4,7 @@ use super::*;
 
 in_both_sandboxes!(
     the_thinking_time_is_skipped_beside_a_polling_loop,
+    the_thinking_time_is_skipped_beside_a_server,
     a_silent_countdown_gets_the_wait_that_the_agent_asked_for,
 );
 
@@ -25,6 +26,15 @@ fn the_thinking_time_is_skipped_beside_a_polling_loop(sandbox: SandboxChoice) {
     let mut run = thinking(800, calls);
     run.steps.insert(0, step(1, [keys_for(worker, 1.0)]));
     Fixture::new(sandbox, "[ -e copy ]").passes(&run);
+}
+
+fn the_thinking_time_is_skipped_beside_a_server(sandbox: SandboxChoice) {
+    let listen = "IO::Socket::INET->new(Listen => 1, LocalAddr => q(127.0.0.1))->accept";
+    let server = format!("perl -MIO::Socket::INET -e '{listen}' &\n");
+    let calls = [keys_for("ls\n", 1.0), keys_for("jobs > jobs\n", 0.1)];
+    let mut run = thinking(800, calls);
+    run.steps.insert(0, step(1, [keys_for(&server, 1.0)]));
+    Fixture::new(sandbox, "grep Running jobs").passes(&run);
 }
 
 fn a_silent_countdown_gets_the_wait_that_the_agent_asked_for(sandbox: SandboxChoice) {
