@@ -2,15 +2,18 @@
 
 use super::HarborJob;
 use crate::replay::{
-    Task,
     operation::Operation,
     script::{self, Stop},
     shell::Ending,
+    task::{Config, NeedsConsent},
     terminal::Overtime,
 };
 use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 use std::fs;
+
+/// One job has one set of settings for all its trials.
+const OVERRIDES_IGNORED: &str = "the trial's own variables, mounts and limits are not passed to Harbor; give them with --harbor-arg";
 
 /// As `agent.py` reads it. Times are in seconds.
 #[derive(Debug, Serialize)]
@@ -36,16 +39,33 @@ enum Work {
     },
 }
 
-pub fn compile(job: &HarborJob, allow_host: bool) -> Result<Vec<Call>> {
-    check_task(&job.task, allow_host)?;
-    let mut calls = Vec::new();
+pub struct Accepted {
+    pub calls: Vec<Call>,
+    pub notices: Vec<String>,
+}
+
+pub fn compile(job: &HarborJob, allow_host: bool) -> Result<Accepted> {
     ensure!(
         job.stop != Stop::Solution,
         "the Harbor engine does not run solutions; use the local engine"
     );
-    let scripted = script::compile(&job.trajectory, job.stop, &Default::default())?
-        .calls
-        .into_iter();
+    let script = script::compile(&job.trajectory, job.stop, &Default::default())?;
+    let text = fs::read_to_string(job.task.dir().join("task.toml"))?;
+    let written: Config = toml::from_str(&text)?;
+    ensure!(
+        written.steps.is_empty(),
+        "the Harbor engine cannot replay a task of several steps; use the local engine"
+    );
+    if !allow_host {
+        check_leaves_host_alone(job, &text.parse()?)?;
+    }
+    let mut notices = [job.task.notices(), &script.notices].concat();
+    if was_overridden(&written, job.task.config()) {
+        notices.push(OVERRIDES_IGNORED.to_owned());
+    }
+
+    let mut calls = Vec::new();
+    let scripted = script.calls.into_iter();
     let operations = scripted.flat_map(|call| std::iter::repeat(call.address).zip(call.operations));
     for (address, operation) in operations {
         let work = match operation {
@@ -67,28 +87,29 @@ pub fn compile(job: &HarborJob, allow_host: bool) -> Result<Vec<Call>> {
         let address = address.to_string();
         calls.push(Call { address, work });
     }
-    Ok(calls)
+    Ok(Accepted { calls, notices })
 }
 
-fn check_task(task: &Task, allow_host: bool) -> Result<()> {
-    let text = fs::read_to_string(task.dir().join("task.toml"))?;
-    let config: toml::Table = text.parse()?;
-    let steps = config.get("steps").and_then(toml::Value::as_array);
+fn check_leaves_host_alone(job: &HarborJob, config: &toml::Table) -> Result<()> {
+    // Harbor fills in templates in more places than a local replay does, so any of them counts.
     ensure!(
-        steps.is_none_or(Vec::is_empty),
-        "the Harbor engine cannot replay a task of several steps; use the local engine"
+        !config.to_string().contains("${"),
+        NeedsConsent(vec!["variables from the host's environment".to_owned()])
     );
-    if allow_host {
-        return Ok(());
-    }
-    if config.to_string().contains("${") {
-        bail!("the task reads the host's variables; pass --allow-host if you trust it");
-    }
-    for folder in ["environment", "tests"] {
-        ensure!(
-            !task.dir().join(folder).join("docker-compose.yaml").exists(),
-            "the task's Compose file may reach the host; pass --allow-host if you trust it"
-        );
+    let compose_file = |folder| job.task.dir().join(folder).join("docker-compose.yaml");
+    if compose_file("environment").exists() || compose_file("tests").exists() {
+        job.task.clone().prepare(&job.trajectory, false)?;
     }
     Ok(())
+}
+
+fn was_overridden(written: &Config, run: &Config) -> bool {
+    let time_limit = |config: &Config| config.verifier.timeout_sec.unwrap_or_default().0;
+    let (before, after) = (&written.environment, &run.environment);
+    (&before.env, before.cpus, before.memory_limit())
+        != (&after.env, after.cpus, after.memory_limit())
+        || !after.mounts.is_empty()
+        || !run.agent.env.is_empty()
+        || written.verifier.env != run.verifier.env
+        || time_limit(written) != time_limit(run)
 }

@@ -7,7 +7,6 @@ use super::calls::Call;
 use anyhow::{Context, Result};
 use serde_json::json;
 use std::{
-    collections::BTreeSet,
     fs, io,
     os::unix::fs::symlink,
     path::{Path, PathBuf},
@@ -48,12 +47,12 @@ impl JobFolder {
             .with_context(|| format!("cannot write to {}", self.path().display()))
     }
 
-    pub fn write_config(&self, indexes: &BTreeSet<usize>) -> Result<()> {
-        let task = |index: &usize| json!({"path": self.task_link(*index).to_string_lossy()});
+    pub fn write_config(&self, indexes: impl Iterator<Item = usize>) -> Result<()> {
+        let task = |index| json!({"path": self.task_link(index).to_string_lossy()});
         let config = json!({
             "job_name": JOB_NAME,
             "jobs_dir": self.path().to_string_lossy(),
-            "tasks": indexes.iter().map(task).collect::<Vec<_>>(),
+            "tasks": indexes.map(task).collect::<Vec<_>>(),
             "agents": [{
                 "import_path": format!("{AGENT_MODULE}:Replay"),
                 "override_timeout_sec": AGENT_SECONDS,

@@ -10,7 +10,12 @@ use crate::trajectory::Trajectory;
 use anyhow::{Context, Result, anyhow, ensure};
 use folder::JobFolder;
 use launch::Harbor;
-use std::{collections::BTreeSet, sync::Arc, thread, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    thread,
+    time::Duration,
+};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
@@ -42,18 +47,22 @@ impl HarborEngine {
         cancel: &Cancel,
     ) -> Result<()> {
         let folder = JobFolder::new().context("cannot make a temporary folder for Harbor")?;
-        let mut waiting = BTreeSet::new();
+        // The notices of each job that is yet to be reported.
+        let mut waiting = BTreeMap::new();
         for (index, job) in jobs.iter().enumerate() {
-            let calls = calls::compile(job, self.allow_host);
-            match calls.and_then(|calls| folder.add(index, job.task.dir(), &calls)) {
-                Ok(()) => drop(waiting.insert(index)),
+            let added = calls::compile(job, self.allow_host).and_then(|accepted| {
+                folder.add(index, job.task.dir(), &accepted.calls)?;
+                Ok(accepted.notices)
+            });
+            match added {
+                Ok(notices) => drop(waiting.insert(index, notices)),
                 Err(refusal) => on_report(index, Err(refusal)),
             }
         }
         if waiting.is_empty() || cancel.is_cancelled() {
             return Ok(());
         }
-        folder.write_config(&waiting)?;
+        folder.write_config(waiting.keys().copied())?;
 
         let accepted = waiting.len();
         let mut harbor = Harbor::start(self, &folder)?;
@@ -68,8 +77,8 @@ impl HarborEngine {
                     && let Some((index, report)) = trial::read(&path)
                 {
                     seen.insert(path);
-                    if waiting.remove(&index) {
-                        on_report(index, Ok(report));
+                    if let Some(notices) = waiting.remove(&index) {
+                        on_report(index, Ok(Report { notices, ..report }));
                     }
                 }
             }
@@ -81,7 +90,7 @@ impl HarborEngine {
 
         let complaint = harbor.last_words();
         ensure!(waiting.len() < accepted, "Harbor ran nothing: {complaint}");
-        for index in waiting {
+        for index in waiting.into_keys() {
             let error = anyhow!("Harbor ended before this replay did: {complaint}");
             on_report(index, Err(error));
         }
