@@ -16,6 +16,7 @@ pub struct Config {
     pub tie_breaker: Option<String>,
     pub tasks: Vec<PathBuf>,
     pub sandbox: Option<crate::replay::SandboxChoice>,
+    pub tools: std::collections::BTreeMap<String, crate::replay::ToolMapping>,
     pub theme: Option<String>,
 }
 

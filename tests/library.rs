@@ -152,8 +152,7 @@ fn a_live_job_grows_on_screen_without_moving_the_cursor() {
 
     let whole = run(&["early"]);
     home.write("job/a/agent/trajectory.json", &whole[..40]);
-    terminal.wait_for("2 runs").wait_for("2 of 2");
-    assert!(!terminal.screen().contains("cannot be read"));
+    terminal.wait_for("being written").wait_for("2 of 2");
     home.write("job/a/agent/trajectory.json", whole);
     finish(&home, "a", 1);
     terminal

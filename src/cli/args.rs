@@ -85,6 +85,9 @@ pub struct Shared {
     /// Where replays run [default: auto]
     #[arg(long, global = true)]
     pub sandbox: Option<SandboxChoice>,
+    /// Let tasks have the host mounts, privileges and environment variables that they ask for
+    #[arg(long, global = true)]
+    pub allow_host: bool,
     /// Settings to use instead of your own config.toml
     #[arg(long, global = true, value_name = "FILE", env = "TRAJLENS_CONFIG")]
     pub config: Option<PathBuf>,
@@ -162,8 +165,8 @@ impl Shared {
             reviewer,
             cache: config::cache_folder().filter(|_| !self.no_cache),
             replay: crate::replay::Options {
-                allow_host: false,
-                tools: Default::default(),
+                allow_host: self.allow_host,
+                tools: config.tools.clone(),
                 sandbox: self.sandbox.or(config.sandbox).unwrap_or_default(),
             },
         };

@@ -3,6 +3,7 @@
 mod args;
 mod export;
 mod import;
+mod interrupt;
 mod list;
 mod replay;
 mod session;
@@ -70,7 +71,7 @@ fn dispatch(mut cli: Cli) -> Result<Done> {
         Some(Command::Show(args)) => show::run(&session()?, args),
         Some(Command::Import(_)) => import::run(shared, &paths),
         Some(Command::Export(args)) => export::run(&session()?, args),
-        Some(Command::Replay(args)) => replay::run(&session()?, args),
+        Some(Command::Replay(args)) => replay::run(session()?, args),
     }
 }
 

@@ -80,7 +80,7 @@ pub fn line(standing: &Standing, record: Record) -> Line {
         task_name: standing.run.info.task_name.clone(),
         trajectory_id: Some(standing.run.id),
         candidate_reward: standing
-            .replay_of(&record.label)
+            .believed_replay(&record.label)
             .and_then(|replay| replay.reward),
         record,
     }

@@ -29,6 +29,7 @@ pub struct Row<'a> {
     disputed: bool,
     reviewed: bool,
     verdict: Option<Verdict>,
+    untrusted: bool,
     path: Cow<'a, str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     hit: Option<Hit>,
@@ -55,6 +56,7 @@ impl<'a> Row<'a> {
             disputed: standing.disputed(),
             reviewed: standing.my_label().is_some(),
             verdict: standing.verdict(),
+            untrusted: standing.untrusted(),
             path: run.source.path.to_string_lossy(),
             hit: None,
         }
@@ -69,6 +71,7 @@ impl<'a> Row<'a> {
 
     pub fn cells(&self) -> Vec<String> {
         let mut notes: Vec<&str> = self.classes.iter().map(|class| class.name()).collect();
+        notes.extend(self.untrusted.then_some("untrusted"));
         notes.extend(self.disputed.then_some("disputed"));
         notes.extend(self.warnings.iter().map(String::as_str));
         vec![

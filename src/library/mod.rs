@@ -1,5 +1,6 @@
 //! What is open: the runs found on disk, joined with the labels and verdicts in the store.
 
+pub mod batch;
 pub mod filter;
 pub mod import;
 pub mod index;
@@ -10,14 +11,16 @@ pub mod samples;
 pub mod search;
 pub mod sort;
 mod standing;
+mod trust;
 
 pub use open::{Settings, open, settle};
 pub use run::Run;
 pub use standing::{LabelSource, Progress, Standing, Tally};
+pub use trust::Trust;
 
 use crate::{
     label::Panel,
-    store::{Dossier, Ledger, Replayed},
+    store::{Dossier, Ledger},
     trajectory::TrajectoryId,
 };
 use std::{
@@ -131,8 +134,19 @@ impl Library {
         *known = Dossier { replays, ..dossier };
     }
 
-    pub fn set_replays(&mut self, id: TrajectoryId, replays: Vec<Replayed>) {
-        self.ledger.entry(id).or_default().replays = replays;
+    /// Takes what a worker found, and keeps people's labels, which may have changed since it read them.
+    pub fn set_findings(&mut self, id: TrajectoryId, found: Dossier) {
+        let known = self.ledger.remove(&id).unwrap_or_default();
+        self.set_labels(
+            id,
+            Dossier {
+                people: known.people,
+                drafts: known.drafts,
+                replays: Vec::new(),
+                ..found
+            },
+        );
+        self.ledger.entry(id).or_default().replays = found.replays;
     }
 
     pub fn keys(&self) -> impl Iterator<Item = RunKey> {

@@ -58,7 +58,8 @@ impl Run {
         };
         if run.is_being_written() {
             run.info.unreadable = false;
-            run.warnings = vec!["its file is still being written".to_owned()];
+            run.warnings
+                .insert(0, "its file is probably still being written".to_owned());
         }
         run
     }

@@ -162,11 +162,19 @@ impl<'a> Standing<'a> {
         Some(self.replay_of(&self.effective()?.0.label)?.verdict)
     }
 
+    /// A control or a repeat casts doubt on the verdict at the effective boundary.
+    pub fn untrusted(&self) -> bool {
+        let replayed = self
+            .effective()
+            .and_then(|(record, _)| self.replay_of(&record.label));
+        replayed.is_some_and(|replayed| self.trust(replayed).doubt().is_some())
+    }
+
     pub fn facts_of(&self, label: &Label) -> Facts {
         Facts {
             meaning: label.meaning(),
             candidate_passed: self
-                .replay_of(label)
+                .believed_replay(label)
                 .and_then(|r| r.reward)
                 .map(Reward::passes),
             final_passed: self.run.info.reward.map(Reward::passes),

@@ -5,6 +5,7 @@ use super::{
     process::Job,
     sandbox::{Exec, Sandbox},
 };
+use crate::trajectory::Address;
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use similar::TextDiff;
@@ -62,6 +63,30 @@ pub enum ChangeKind {
     Added,
     Modified,
     Removed,
+}
+
+impl Changes {
+    /// The files either side of the split, each under a title that counts them.
+    pub fn titled(&self, split: Option<Address>) -> Vec<(String, &[FileChange])> {
+        let sides = match split {
+            Some(at) => vec![
+                (format!("up to {at}"), &self.before),
+                (format!("after {at}"), &self.after),
+            ],
+            None => vec![(
+                "in all".to_owned(),
+                if self.after.is_empty() {
+                    &self.before
+                } else {
+                    &self.after
+                },
+            )],
+        };
+        let sides = sides.into_iter();
+        sides
+            .map(|(side, files)| (format!("Files changed {side}: {}", files.len()), &files[..]))
+            .collect()
+    }
 }
 
 impl fmt::Display for ChangeKind {

@@ -29,9 +29,9 @@ mod terminal;
 #[cfg(all(test, target_os = "linux"))]
 mod tests;
 
-pub use changes::{ChangeKind, Changes, FileChange};
+pub use changes::Changes;
 pub use changing::changing_calls;
-pub use drift::{Drift, ReplayedOutput};
+pub use drift::Drift;
 pub use harbor::{HarborEngine, HarborJob};
 pub use held::Held;
 pub use mapping::ToolMapping;
@@ -39,4 +39,6 @@ pub use monitor::{Cancel, Event, Stage};
 pub use plan::{Options, Plan, Report};
 pub use sandbox::{SandboxChoice, SandboxKind, remove_leftovers};
 pub use script::Stop;
-pub use task::{NeedsConsent, Task};
+#[cfg(test)]
+use task::NeedsConsent;
+pub use task::Task;

@@ -3,7 +3,7 @@
 use super::{Store, labels, verdicts};
 use crate::{
     label::{Draft, Line, Record, Verdict},
-    replay::Stop,
+    replay::{SandboxKind, Stop},
     trajectory::{Reward, TrajectoryId},
 };
 use anyhow::Result;
@@ -42,6 +42,7 @@ pub struct Replayed {
     pub at: Stop,
     /// `None` for a result that came in a label file.
     pub task_digest: Option<String>,
+    pub sandbox: Option<SandboxKind>,
     pub verdict: Verdict,
     pub reward: Option<Reward>,
 }

@@ -3,7 +3,7 @@
 use super::{Dossier, Replayed, Store, Subject, dossier::register};
 use crate::{
     label::Verdict,
-    replay::{Report, Stop},
+    replay::{Report, SandboxKind, Stop},
     trajectory::{Address, Reward, TrajectoryId},
 };
 use anyhow::Result;
@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use rusqlite::{Row, Transaction, params};
 
 pub(super) const SELECT: &str =
-    "SELECT trajectory_id, id, at, task_digest, verdict, reward FROM verdicts";
+    "SELECT trajectory_id, id, at, task_digest, verdict, reward, sandbox FROM verdicts";
 const INSERT: &str = "INSERT INTO verdicts
     (trajectory_id, at, task_digest, sandbox, verdict, reward, stored_at, report)
     VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
@@ -38,6 +38,34 @@ impl Store {
             ];
             transaction.execute(INSERT, values)?;
             Ok(())
+        })
+    }
+
+    /// Oldest first; of one run, or of any.
+    pub fn valid_reports(
+        &self,
+        of: Option<TrajectoryId>,
+        at: Stop,
+        task_digest: &str,
+        sandbox: SandboxKind,
+    ) -> Result<Vec<Report>> {
+        self.read(|connection| {
+            let run = of.map_or("?1 IS NULL", |_| "trajectory_id = ?1");
+            let select = format!(
+                "SELECT report FROM verdicts WHERE {run} AND at = ?2 AND task_digest = ?3
+                 AND sandbox = ?4 AND verdict != 'invalid' ORDER BY id"
+            );
+            let values = params![
+                of.map(|id| id.to_string()),
+                at.to_string(),
+                task_digest,
+                sandbox.to_string()
+            ];
+            let mut statement = connection.prepare(&select)?;
+            let reports = statement.query_map(values, |row| row.get::<_, String>(0))?;
+            reports
+                .map(|json| Ok(serde_json::from_str(&json?)?))
+                .collect()
         })
     }
 
@@ -78,6 +106,7 @@ pub(super) fn add(dossier: &mut Dossier, row: &Row) -> Result<()> {
         id: row.get(1)?,
         at: row.get_ref(2)?.as_str()?.parse()?,
         task_digest: row.get(3)?,
+        sandbox: serde_json::from_value(row.get::<_, Option<String>>(6)?.into())?,
         verdict: serde_json::from_value(row.get_ref(4)?.as_str()?.into())?,
         reward: row.get::<_, Option<f64>>(5)?.and_then(Reward::new),
     });

@@ -88,9 +88,15 @@ actions! {
         Copy "copy" ["y"] Everywhere "copy" "Copy the run's name, the command, or the text of the pane in focus";
     }
     "Replay" {
-        Replay "replay" ["r"] Review "replay" "Replay to the boundary, and run the evaluator";
+        Replay "replay" ["r"] Everywhere "replay" "Replay to the boundary and run the evaluator; in the list, for every listed run";
         ReplayHere "replay-here" ["R"] Review "replay to here" "Replay to this call, and run the evaluator";
-        StopReplay "stop-replay" ["S"] Everywhere "stop" "Stop this run's replay; in the list, all replays";
+        StopReplay "stop-replay" ["S"] Everywhere "stop" "Stop the batch and this run's replay; in the list, everything";
+        Controls "controls" ["="] Everywhere "controls" "Test the verdict: replay the whole run, and the task's reference solution";
+        ReplayJudges "replay-judges" ["D"] Everywhere "dispute" "Replay each judge's boundary, to see whether the dispute matters";
+        Timeline "timeline" ["T"] Review "timeline" "Grade the state after every call that changes something";
+        Compare "compare-output" ["O"] Review "compare" "Show this call's recorded output beside the replayed one";
+        Changes "changed-files" ["F"] Review "files" "Show the files changed up to the boundary, and after it";
+        Shell "shell" ["!"] Review "shell" "Open a shell in the state after this call";
         ReplayPane "replay-pane" ["V"] Review "hide" "Hide the replay pane, or show the stored replay at the boundary";
     }
     "List" {

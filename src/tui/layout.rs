@@ -46,9 +46,15 @@ pub fn list(screen: Rect) -> ListLayout {
     }
 }
 
-pub fn review(screen: Rect, label_rows: usize, has_replay: bool, focus: Pane) -> ReviewLayout {
+pub fn review(
+    screen: Rect,
+    strip_rows: u16,
+    label_rows: usize,
+    has_replay: bool,
+    focus: Pane,
+) -> ReviewLayout {
     let label_height = (label_rows + 1).min(screen.height as usize / 3) as u16;
-    let rows = [Length(1), Length(1), Fill(1), Length(label_height)];
+    let rows = [Length(1), Length(strip_rows), Fill(1), Length(label_height)];
     let [title, strip, panes, labels] = Layout::vertical(rows).areas(body_and_footer(screen)[0]);
     let share = if has_replay { 24 } else { 32 };
     let outline_width = (u32::from(screen.width) * share / 100).clamp(32, 64) as u16;

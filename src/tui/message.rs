@@ -8,13 +8,15 @@ use crate::{
     label::Line,
     library::{
         Run, RunKey,
+        batch::Progress,
         import::Imported,
         index::Update,
+        replaying::bulk::{Bulk, Job},
         search::{self, Query},
     },
-    replay::{self, Report, SandboxKind, Stop},
+    replay::{self, Changes, Held, Report, SandboxKind, Stop},
     store::{Dossier, Entry, Ledger, Replayed},
-    trajectory::{Evaluation, Trajectory, TrajectoryId},
+    trajectory::{Address, Evaluation, Trajectory, TrajectoryId},
 };
 
 use std::{path::PathBuf, sync::Arc};
@@ -36,6 +38,7 @@ pub enum Message {
     /// Hits by position among the runs searched, and how many of those are done.
     RunsFound(Ticket, Vec<(usize, search::Hit)>, usize),
     Replay(Ticket, ReplayNews),
+    Batch(BatchNews),
     Highlighted,
     Done(String),
     Failed(String),
@@ -72,10 +75,14 @@ pub enum ReplayNews {
     Planned {
         sandbox: SandboxKind,
         calls: usize,
+        notices: Vec<String>,
     },
     Event(replay::Event),
     /// With the run's verdicts as now stored.
-    Finished(Box<Report>, Vec<Replayed>),
+    Finished(Box<Report>, Box<Dossier>),
+    Held(Held),
+    /// With the call at which they are divided.
+    Changes(Changes, Option<Address>),
     /// Read back from the store.
     Recalled(Box<Report>),
     Refused(String),
@@ -94,13 +101,65 @@ pub enum Effect {
     Search(Ticket, Arc<Transcript>, Query),
     /// Ends any earlier search of this kind.
     SearchRuns(Ticket, Option<(Query, Vec<Arc<Run>>)>),
-    Replay(Ticket, Arc<Run>, Arc<Trajectory>, Stop),
+    Replay(Ticket, Arc<Run>, Arc<Trajectory>, (Stop, Purpose)),
+    /// Takes the terminal until the shell ends.
+    Shell(Held),
+    Release(Held),
+    Batch(Ticket, Work),
     Recall(Ticket, Replayed),
-    CancelReplay(Ticket),
+    Cancel(Ticket),
     Export {
         path: PathBuf,
         lines: Vec<Line>,
         caveat: Option<String>,
     },
     Copy(String),
+}
+
+/// What a replay is for.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Verdict,
+    Shell,
+    Changes(Option<Address>),
+}
+
+#[derive(Debug)]
+pub enum Work {
+    Replays(Vec<Job>, Bulk),
+}
+
+#[derive(Debug)]
+pub enum BatchNews {
+    Notice(String),
+    /// With what the store now holds on the run just done.
+    Step(Progress, Option<(TrajectoryId, Box<Dossier>)>),
+    /// A summary, which is an error if some of the work could not be done.
+    Ended(Result<String, String>),
+}
+
+impl Work {
+    pub fn size(&self) -> usize {
+        match self {
+            Work::Replays(jobs, _) => jobs.len(),
+        }
+    }
+
+    pub fn doing(&self) -> &'static str {
+        match self {
+            Work::Replays(..) => "replaying",
+        }
+    }
+
+    pub fn describe(&self) -> String {
+        match self {
+            Work::Replays(jobs, bulk) => {
+                format!(
+                    "Replays: {}, {} at a time. Stored verdicts are reused.",
+                    jobs.len(),
+                    bulk.workers
+                )
+            }
+        }
+    }
 }

@@ -115,7 +115,11 @@ impl App {
             PreviousHit => self.go_to_hit(-1),
             Copy => self.copy(),
 
-            Replay => self.replay_to_boundary(),
+            Replay if self.review.is_some() => self.replay_to_boundary(),
+            Replay | Controls | ReplayJudges | Timeline => self.propose(action),
+            Compare => self.compare_outputs(),
+            Changes => self.ask_for_changes(),
+            Shell => self.open_shell(),
             ReplayHere => self.replay_to_cursor(),
             ReplayPane => self.toggle_replay_pane(),
             StopReplay => self.stop_replays(self.review.as_ref().map(|review| review.key)),
@@ -124,7 +128,9 @@ impl App {
             SortPrevious => self.sort_by_neighbour(-1),
             SortReverse => self.sort_by(self.list.order.column),
 
-            Interrupt if self.running_replays() > 0 => self.stop_replays(None),
+            Interrupt if self.running_replays() > 0 || self.batch.is_some() => {
+                self.stop_replays(None)
+            }
             Interrupt | Quit => self.quit = true,
         }
     }

@@ -1,6 +1,8 @@
 //! The interface's state, and how each message changes it. Nothing here touches a file or the screen.
 
+pub mod batch;
 mod input;
+mod inside;
 mod labelling;
 pub mod list;
 mod mouse;
@@ -35,6 +37,7 @@ pub struct App {
     /// Stays until the next key.
     pub notice: Option<(Role, String)>,
     pub replays: HashMap<RunKey, replays::Replay>,
+    pub batch: Option<batch::Batch>,
     pub scanning: bool,
     pub problems: Vec<String>,
     pub opening: Option<(Ticket, RunKey)>,
@@ -71,6 +74,7 @@ impl App {
             prompt: None,
             notice: None,
             replays: HashMap::new(),
+            batch: None,
             scanning: true,
             problems: Vec::new(),
             opening: None,
@@ -103,6 +107,7 @@ impl App {
             Message::Stored(key, change, dossier) => self.stored(key, change, *dossier),
             Message::Hits(ticket, hits) => self.hits_found(ticket, hits),
             Message::Replay(ticket, news) => self.replay_news(ticket, news),
+            Message::Batch(news) => self.batch_news(news),
             Message::Highlighted => {}
             Message::Done(what) => self.tell(what),
             Message::Failed(why) => self.notice = Some((Role::Fail, why)),

@@ -67,7 +67,7 @@ impl App {
         };
         let id = run.id;
         self.library.replace(key, run);
-        self.library.set_replays(id, dossier.replays.clone());
+        self.library.set_findings(id, dossier.clone());
         self.library.set_labels(id, dossier);
         self.list.select(key);
         let unfold_all = self.review.as_ref().is_some_and(|review| review.unfold_all);

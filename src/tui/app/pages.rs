@@ -11,7 +11,7 @@ use crate::{
     },
 };
 
-const MARKS: [(&str, &str); 9] = [
+const MARKS: &[(&str, &str)] = &[
     (
         "◆",
         "The boundary: the call after which the first candidate existed",
@@ -34,7 +34,11 @@ const MARKS: [(&str, &str); 9] = [
         "A call that writes a file; the completion signal; a subagent",
     ),
     ("a b c", "The judges who put the boundary on this call"),
-    ("≠", "Differs from the label on screen"),
+    (
+        "≠",
+        "Differs from the label on screen; on a call, the first whose replayed output really differs",
+    ),
+    ("P F", "A replay to this call passed or failed"),
     ("!", "The run has warnings"),
 ];
 
@@ -50,6 +54,10 @@ impl App {
             (Action::Warnings, _) => ("Warnings", self.warnings()),
             _ => ("Help", self.help()),
         };
+        self.pop_up(opener, title, blocks);
+    }
+
+    pub(super) fn pop_up(&mut self, opener: Action, title: &str, blocks: Vec<Block>) {
         self.popup = Some(Popup {
             opener,
             title: title.to_owned(),
@@ -152,7 +160,7 @@ impl App {
             blocks.push(Block::gap());
         }
         blocks.push(Block::prose("Marks", Role::Heading));
-        blocks.extend(MARKS.map(|(mark, meaning)| line(mark, meaning)));
+        blocks.extend(MARKS.iter().map(|(mark, meaning)| line(mark, meaning)));
         blocks
     }
 }

@@ -7,7 +7,7 @@ use crate::{
         search::{Field, Query},
     },
     trajectory::text::is_unsafe,
-    tui::actions::{ACTIONS, Spec},
+    tui::actions::{ACTIONS, Action, Spec},
 };
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use tui_input::{Input, InputRequest};
@@ -19,6 +19,8 @@ pub enum Purpose {
     Filter,
     Export,
     Command,
+    /// Enter starts the action's batch.
+    Confirm(Action),
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -30,8 +32,8 @@ pub struct SearchMode {
 pub struct Prompt {
     pub purpose: Purpose,
     pub input: Input,
-    /// Why the text cannot be used as it stands.
-    pub fault: Option<String>,
+    /// Shown above the prompt: why the text cannot be used, or what is to be confirmed.
+    pub message: Option<String>,
     /// The palette's cursor.
     pub choice: usize,
     initial: String,
@@ -105,10 +107,17 @@ impl App {
         self.prompt = Some(Prompt {
             purpose,
             input,
-            fault: None,
+            message: None,
             choice: 0,
             initial,
         });
+    }
+
+    pub(super) fn ask_with(&mut self, purpose: Purpose, message: String) {
+        self.ask(purpose);
+        self.prompt
+            .iter_mut()
+            .for_each(|prompt| prompt.message = Some(message.clone()));
     }
 
     /// What an empty export prompt stands for.
@@ -173,6 +182,7 @@ impl App {
                     .for_each(|filter| self.set_filter(filter));
                 self.prompt = None;
             }
+            _ if matches!(prompt.purpose, Purpose::Confirm(_)) => self.prompt = None,
             (KeyCode::Tab, _) if prompt.purpose == Purpose::Filter => {
                 prompt.complete();
                 self.prompt_changed();
@@ -186,7 +196,7 @@ impl App {
                 };
             }
             (KeyCode::Char('r'), true) if prompt.purpose == Purpose::Search => {
-                (self.search_mode.regex, prompt.fault) = (!self.search_mode.regex, None);
+                (self.search_mode.regex, prompt.message) = (!self.search_mode.regex, None);
             }
             (KeyCode::Down | KeyCode::Tab, _) => prompt.choice = moved(prompt.choice, 1, choices),
             (KeyCode::Up | KeyCode::BackTab, _) => {
@@ -206,7 +216,7 @@ impl App {
         let Some(prompt) = &mut self.prompt else {
             return;
         };
-        (prompt.choice, prompt.fault) = (0, None);
+        (prompt.choice, prompt.message) = (0, None);
         if prompt.purpose == Purpose::Filter
             && let Ok(filter) = prompt.input.value().parse::<Filter>()
             && self
@@ -225,6 +235,7 @@ impl App {
         };
         let text = prompt.input.value().trim();
         match prompt.purpose {
+            Purpose::Confirm(action) => self.start_batch(action),
             Purpose::Note => self.set_note(text),
             Purpose::Search if text.is_empty() => self.search(None),
             Purpose::Search => match Query::new(
@@ -235,7 +246,7 @@ impl App {
                 Ok(query) => self.search(Some(query)),
                 Err(fault) => {
                     self.prompt = Some(Prompt {
-                        fault: Some(fault),
+                        message: Some(fault),
                         ..prompt
                     })
                 }
@@ -245,7 +256,7 @@ impl App {
             Purpose::Filter => match text.parse::<Filter>() {
                 Ok(filter) => self.set_filter(filter),
                 Err(fault) => {
-                    prompt.fault = Some(fault.to_string());
+                    prompt.message = Some(fault.to_string());
                     self.prompt = Some(prompt);
                 }
             },

@@ -7,7 +7,7 @@ use crate::{
     replay::{Event, Report, SandboxKind, Stage, Stop},
     tui::{
         actions::Action,
-        message::{Effect, ReplayNews, Ticket},
+        message::{Effect, Purpose, ReplayNews, Ticket},
         text::{Block, Page, Pager},
         theme::Role,
     },
@@ -22,6 +22,8 @@ pub struct Replay {
     pub stop: Stop,
     /// It was asked for as "the boundary", so it is not shown beside another boundary.
     of_boundary: bool,
+    pub purpose: Purpose,
+    notices: Vec<String>,
     hidden: bool,
     pub sandbox: Option<SandboxKind>,
     pub state: State,
@@ -45,11 +47,13 @@ pub enum State {
 }
 
 impl Replay {
-    fn new(ticket: Ticket, stop: Stop, of_boundary: bool) -> Self {
+    fn new(ticket: Ticket, stop: Stop, of_boundary: bool, purpose: Purpose) -> Self {
         Replay {
             ticket,
             stop,
             of_boundary,
+            purpose,
+            notices: Vec::new(),
             hidden: false,
             sandbox: None,
             state: State::Running,
@@ -60,6 +64,13 @@ impl Replay {
             page: Page::default(),
             pager: Pager::default(),
             following: true,
+        }
+    }
+
+    pub fn report(&self) -> Option<&Report> {
+        match &self.state {
+            State::Finished(report) => Some(report),
+            _ => None,
         }
     }
 
@@ -96,7 +107,7 @@ impl Replay {
 
     fn end(&mut self, state: State) {
         if let State::Finished(report) = &state {
-            self.sandbox = Some(report.sandbox);
+            (self.sandbox, self.notices) = (Some(report.sandbox), report.notices.clone());
         }
         (self.state, self.pager, self.following) = (state, Pager::default(), false);
     }
@@ -132,11 +143,24 @@ impl Replay {
                         .as_ref()
                         .map(|why| Block::prose(why, Role::Warning)),
                 );
+                let differs = |at| format!("≠ Output differs from the recording at {at}");
+                blocks.extend(
+                    report
+                        .first_difference()
+                        .map(|at| Block::prose(&differs(at), Role::Warning)),
+                );
                 blocks.extend(pages::evaluation(&report.evaluation));
                 logs.pop();
                 logs.reverse();
             }
         }
+        let place = blocks.len().min(1);
+        blocks.splice(
+            place..place,
+            self.notices
+                .iter()
+                .map(|notice| Block::prose(notice, Role::Warning).with_mark("! ", Role::Warning)),
+        );
         for (title, log) in logs.into_iter().filter(|(_, log)| !log.trim().is_empty()) {
             blocks.extend([
                 Block::prose(&format!("── {title}"), Role::Dim),
@@ -156,7 +180,7 @@ pub fn verdict_role(verdict: Verdict) -> Role {
 }
 
 impl App {
-    fn boundary_stop(&self) -> Option<Stop> {
+    pub(super) fn boundary_stop(&self) -> Option<Stop> {
         let shown = self.library.standing(self.review.as_ref()?.key).shown();
         shown.as_ref().and_then(Label::boundary).map(Stop::At)
     }
@@ -177,7 +201,7 @@ impl App {
     pub(super) fn replay_to_boundary(&mut self) {
         let [set, here] = [Action::SetBoundary, Action::ReplayHere].map(|action| self.key(action));
         match self.boundary_stop() {
-            Some(stop) => self.start_replay(stop, true),
+            Some(stop) => self.start_replay(stop, true, Purpose::Verdict),
             None => self.warn(format!(
                 "There is no boundary: {set} sets one, and {here} replays to this call"
             )),
@@ -186,34 +210,34 @@ impl App {
 
     pub(super) fn replay_to_cursor(&mut self) {
         if let Some(at) = self.call_at_cursor() {
-            self.start_replay(Stop::At(at), false);
+            self.start_replay(Stop::At(at), false, Purpose::Verdict);
         }
     }
 
-    fn start_replay(&mut self, stop: Stop, of_boundary: bool) {
+    pub(super) fn start_replay(&mut self, stop: Stop, of_boundary: bool, purpose: Purpose) {
         let ticket = self.ticket();
         let Some(review) = &self.review else { return };
-        let (key, outermost) = (review.key, review.parents.first().unwrap_or(&review.reader));
+        let (key, outermost) = (review.key, review.outermost());
         if let Some(running) = self
             .replays
             .get_mut(&key)
-            .filter(|r| r.state == State::Running && r.stop == stop)
+            .filter(|r| r.state == State::Running && (r.stop, r.purpose) == (stop, purpose))
         {
             return running.hidden = false;
         }
         let trajectory = outermost.transcript.trajectory.clone();
-        self.replace_replay(key, Replay::new(ticket, stop, of_boundary));
+        self.replace_replay(key, Replay::new(ticket, stop, of_boundary, purpose));
         self.effects.push(Effect::Replay(
             ticket,
             self.library.run(key).clone(),
             trajectory,
-            stop,
+            (stop, purpose),
         ));
     }
 
     fn replace_replay(&mut self, key: RunKey, replay: Replay) {
         if let Some(earlier) = self.replays.insert(key, replay) {
-            self.effects.push(Effect::CancelReplay(earlier.ticket));
+            self.effects.push(Effect::Cancel(earlier.ticket));
         }
     }
 
@@ -223,9 +247,10 @@ impl App {
             .iter()
             .filter(|(key, _)| only.is_none_or(|only| only == **key));
         let running = chosen.filter(|(_, replay)| replay.state == State::Running);
-        let stops: Vec<Effect> = running
-            .map(|(_, replay)| Effect::CancelReplay(replay.ticket))
-            .collect();
+        let tickets = running
+            .map(|(_, replay)| replay.ticket)
+            .chain(self.batch.as_ref().map(|batch| batch.ticket));
+        let stops: Vec<Effect> = tickets.map(Effect::Cancel).collect();
         if stops.is_empty() {
             self.warn("No replay is running here");
         }
@@ -253,7 +278,7 @@ impl App {
             .cloned()
         {
             Some(stored) => {
-                self.replace_replay(key, Replay::new(ticket, stored.at, true));
+                self.replace_replay(key, Replay::new(ticket, stored.at, true, Purpose::Verdict));
                 self.effects.push(Effect::Recall(ticket, stored));
             }
             None => self.warn(format!(
@@ -267,9 +292,27 @@ impl App {
         let Some((&key, replay)) = self.replays.iter_mut().find(|(_, r)| r.ticket == ticket) else {
             return;
         };
-        let mut verdict = None;
+        let (mut verdict, awaited) = (
+            None,
+            self.review.as_ref().is_some_and(|review| review.key == key),
+        );
         match news {
-            ReplayNews::Planned { sandbox, calls } => {
+            ReplayNews::Held(held) => {
+                self.replays.remove(&key);
+                return self.held(held, awaited);
+            }
+            ReplayNews::Changes(changes, split) => {
+                self.replays.remove(&key);
+                return if awaited {
+                    self.show_changes(&changes, split)
+                };
+            }
+            ReplayNews::Planned {
+                sandbox,
+                calls,
+                notices,
+            } => {
+                replay.notices = notices;
                 (replay.sandbox, replay.calls) = (Some(sandbox), Some(calls))
             }
             ReplayNews::Event(event) => replay.take(event),
@@ -279,10 +322,13 @@ impl App {
             ReplayNews::Finished(report, stored) => {
                 verdict = Some((report.verdict, replay.stop));
                 replay.end(State::Finished(report));
-                self.library.set_replays(self.library.run(key).id, stored);
+                self.library.set_findings(self.library.run(key).id, *stored);
             }
         }
         replay.rebuild_page();
+        if verdict.is_some() {
+            self.refresh_marks();
+        }
         let in_view = self
             .shown_replay()
             .is_some_and(|shown| shown.ticket == ticket);

@@ -6,8 +6,10 @@ use super::{
     search::Search,
 };
 use crate::{
-    label::{Label, Record, suggest},
+    label::{Label, Record, Verdict, suggest},
     library::{RunKey, Standing},
+    replay::Stop,
+    store::Replayed,
     trajectory::{Address, Evaluation},
     tui::{
         actions::Action,
@@ -17,7 +19,10 @@ use crate::{
         transcript::{Row, RowKind, Transcript},
     },
 };
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 /// How many rows either side of the cursor are highlighted ahead of need.
 const HIGHLIGHT_REACH: usize = 3;
@@ -53,9 +58,16 @@ pub struct Marks {
     pub repair: Option<usize>,
     /// Each judge's boundary, with the letter that stands for the judge.
     pub judges: Vec<(usize, char)>,
+    /// The verdict on the state after each call that has been replayed to.
+    pub verdicts: BTreeMap<usize, Verdict>,
 }
 
 impl Review {
+    /// The run itself, also while one of its subagents is on screen.
+    pub fn outermost(&self) -> &Reader {
+        self.parents.first().unwrap_or(&self.reader)
+    }
+
     pub fn new(
         key: RunKey,
         transcript: Arc<Transcript>,
@@ -102,7 +114,12 @@ impl Marks {
         let judges = &standing.dossier.judges;
         let judged =
             |(judge, letter): (&Record, char)| Some((row(judge.label.boundary()?)?, letter));
+        let graded = |replayed: &Replayed| match replayed.at {
+            Stop::At(at) => Some((row(at)?, standing.dossier.replay_at(replayed.at)?.verdict)),
+            _ => None,
+        };
         Marks {
+            verdicts: standing.dossier.replays.iter().filter_map(graded).collect(),
             boundary: label.as_ref().and_then(|label| row(label.boundary()?)),
             checks: given
                 .iter()
@@ -162,8 +179,13 @@ impl App {
             let standing = self.library.standing(review.key);
             (standing.others().count() + 1, review.focus)
         });
+        let graded = self
+            .review
+            .as_ref()
+            .is_some_and(|review| review.marks.verdicts.len() > 1);
         layout::review(
             self.screen,
+            1 + u16::from(graded),
             label_rows,
             self.shown_replay().is_some(),
             focus,

@@ -2,6 +2,7 @@
 
 mod clipboard;
 mod input;
+mod replaying;
 mod terminal;
 mod workers;
 
@@ -46,6 +47,19 @@ async fn interact(mut app: App, workers: &mut Workers, theme: &Theme) -> Result<
     let mut screen = terminal::Screen::enter()?;
     let mut input = input::Input::new();
     while !app.quit {
+        if let Some(held) = workers.shell.take() {
+            // The keyboard is the shell's now, so our reader of it has to go.
+            drop(input);
+            let ended = screen.lend(
+                "A shell in the replayed state. `exit` discards it and returns to the review.",
+                || held.shell(),
+            )?;
+            input = input::Input::new();
+            workers.perform(Effect::Release(held));
+            if let Err(error) = ended {
+                deliver(&mut app, workers, Message::Failed(format!("{error:#}")));
+            }
+        }
         let size = screen.terminal.size()?;
         if size != app.screen.as_size() {
             let resize = crossterm::event::Event::Resize(size.width, size.height);

@@ -40,19 +40,22 @@ impl Screen {
         let screen = Screen {
             terminal: ManuallyDrop::new(Terminal::new(backend)?),
         };
-        enable_raw_mode()?;
-        TAKEN.store(true, Ordering::SeqCst);
-        execute!(
-            stdout(),
-            EnterAlternateScreen,
-            EnableBracketedPaste,
-            Print(MOUSE_ON)
-        )?;
+        take()?;
         Ok(screen)
     }
-}
 
-impl Screen {
+    /// Gives the terminal to another program for a while.
+    pub fn lend<T>(&mut self, greeting: &str, borrower: impl FnOnce() -> T) -> Result<T> {
+        restore();
+        execute!(stdout(), Print(greeting), Print("\n"))?;
+        let result = borrower();
+        take()?;
+        // Resizing makes the next frame a whole one, without asking the terminal anything.
+        let size = self.terminal.size()?;
+        self.terminal.resize(size.into())?;
+        Ok(result)
+    }
+
     /// The frame is marked as one update, so that terminals never show half of it.
     pub fn draw(&mut self, view: impl FnOnce(&mut Frame)) -> Result<()> {
         queue!(self.terminal.backend_mut(), BeginSynchronizedUpdate)?;
@@ -68,6 +71,18 @@ impl Drop for Screen {
     fn drop(&mut self) {
         restore();
     }
+}
+
+fn take() -> Result<()> {
+    enable_raw_mode()?;
+    TAKEN.store(true, Ordering::SeqCst);
+    execute!(
+        stdout(),
+        EnterAlternateScreen,
+        EnableBracketedPaste,
+        Print(MOUSE_ON)
+    )?;
+    Ok(())
 }
 
 fn restore() {

@@ -7,16 +7,16 @@ use crate::{
         labels::{self, Format},
     },
     label::Line,
+    library::batch::Progress,
     library::{
         self, Run, RunKey, Settings,
         index::{self, Index, Update, Watch},
         replaying,
     },
-    replay::{Cancel, Stop},
-    store::{Replayed, Store},
-    trajectory::Trajectory,
+    replay::{Cancel, Held},
+    store::Store,
     tui::{
-        message::{Change, Effect, Message, Opened, ReplayNews, Settled, Ticket},
+        message::{BatchNews, Change, Effect, Message, Opened, Settled, Ticket, Work},
         text::Block,
         transcript::Transcript,
     },
@@ -47,11 +47,13 @@ pub struct Workers {
     searching: Latest,
     watching: Option<index::Guard>,
     clipboard: Clipboard,
+    /// A sandbox waiting for the event loop to hand it the terminal.
+    pub shell: Option<Held>,
 }
 
 #[derive(Clone)]
-struct Context {
-    settings: Arc<Settings>,
+pub(super) struct Context {
+    pub settings: Arc<Settings>,
     sender: mpsc::Sender<Message>,
 }
 
@@ -67,7 +69,7 @@ impl Latest {
     }
 }
 
-fn described<T>(result: Result<T>) -> Result<T, String> {
+pub(super) fn described<T>(result: Result<T>) -> Result<T, String> {
     result.map_err(|error| format!("{error:#}"))
 }
 
@@ -88,6 +90,7 @@ impl Workers {
             searching: Latest::default(),
             watching: None,
             clipboard: Clipboard::default(),
+            shell: None,
         })
     }
 
@@ -106,7 +109,7 @@ impl Workers {
                         .map_or_else(Message::Failed, Message::Done),
                 );
             }
-            Effect::CancelReplay(ticket) => {
+            Effect::Cancel(ticket) => {
                 self.cancels.remove(&ticket)?.cancel();
                 return None;
             }
@@ -154,6 +157,16 @@ impl Workers {
                 (self.awaited).spawn_blocking(move || {
                     context.replay(ticket, &run, &trajectory, stop, &cancel)
                 })
+            }
+            Effect::Shell(held) => {
+                self.shell = Some(held);
+                return None;
+            }
+            Effect::Release(held) => self.awaited.spawn_blocking(move || drop(held)),
+            Effect::Batch(ticket, work) => {
+                let cancel = self.cancels.entry(ticket).or_default().clone();
+                self.awaited
+                    .spawn_blocking(move || context.batch(&work, &cancel))
             }
             Effect::Export {
                 path,
@@ -222,7 +235,7 @@ impl Workers {
 }
 
 impl Context {
-    fn send(&self, message: Message) {
+    pub(super) fn send(&self, message: Message) {
         // This fails only when the interface has closed, and then nobody needs the answer.
         _ = self.sender.blocking_send(message);
     }
@@ -298,42 +311,20 @@ impl Context {
         }
     }
 
-    fn replay(
-        &self,
-        ticket: Ticket,
-        run: &Run,
-        trajectory: &Trajectory,
-        stop: Stop,
-        cancel: &Cancel,
-    ) {
-        let tell = |news| self.send(Message::Replay(ticket, news));
-        let replay = || {
-            let plan = replaying::plan(run, trajectory, stop, &self.settings)?;
-            tell(ReplayNews::Planned {
-                sandbox: plan.sandbox(),
-                calls: plan.call_count(),
-            });
-            let on_event = |event| tell(ReplayNews::Event(event));
-            let Some(report) =
-                replaying::run_and_store(run, stop, &plan, &self.settings, &on_event, cancel)?
-            else {
-                return Ok(ReplayNews::Cancelled);
-            };
-            let dossier =
-                replaying::current_dossier(run, &Store::open(&self.settings.db)?, &self.settings)?;
-            Ok(ReplayNews::Finished(Box::new(report), dossier.replays))
+    fn batch(&self, work: &Work, cancel: &Cancel) {
+        let summary = match work {
+            Work::Replays(jobs, bulk) => self.replay_in_bulk(jobs, bulk, cancel),
         };
-        tell(described(replay()).unwrap_or_else(ReplayNews::Refused));
+        self.send(Message::Batch(BatchNews::Ended(described(summary))));
     }
 
-    fn recall(&self, ticket: Ticket, replayed: &Replayed) {
-        let report = || {
-            let report = Store::open(&self.settings.db)?.report(replayed)?;
-            report.context("Its verdict came in a label file, without the evaluator's output.")
-        };
-        let news = described(report())
-            .map_or_else(ReplayNews::Refused, |r| ReplayNews::Recalled(Box::new(r)));
-        self.send(Message::Replay(ticket, news));
+    pub(super) fn batch_step(&self, run: &Run, progress: Progress) {
+        let dossier = Store::open(&self.settings.db)
+            .and_then(|store| replaying::current_dossier(run, &store, &self.settings));
+        self.send(Message::Batch(BatchNews::Step(
+            progress,
+            dossier.ok().map(|dossier| (run.id, Box::new(dossier))),
+        )));
     }
 
     fn export(&self, path: &Path, lines: &[Line], caveat: Option<String>) {

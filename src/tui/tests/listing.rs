@@ -51,7 +51,7 @@ fn keys_and_header_clicks_sort() {
 fn a_broken_file_and_a_stray_label_hide_nothing() {
     let home = Folder::new();
     home.write("runs/good.json", shell_run(&[("ls", "")]));
-    home.write("runs/bad.trajectory.json", "{\"steps\": [\n");
+    home.write("runs/bad.trajectory.json", "{\"steps\": [\n oops]}");
     home.write("runs/package.json", "{\"name\": \"unrelated\"}");
     let stray =
         json!({"case_id": "goof", "candidate_formed": false, "verification_triggered": false});

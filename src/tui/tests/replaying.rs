@@ -61,3 +61,57 @@ fn a_run_without_its_task_says_how_to_supply_it() {
         .shows("cannot be replayed")
         .shows("--tasks");
 }
+
+#[test]
+fn the_timeline_shows_where_the_work_became_right() {
+    let home = Folder::new();
+    let mut session = Session::sample(&home, "Rk5nD3w");
+    insta::assert_snapshot!("timeline", session.press("T").screen());
+}
+
+#[test]
+fn controls_and_disputes_are_settled_by_one_key_each() {
+    let home = Folder::new();
+    let mut session = Session::sample(&home, "Xb3rW9d");
+    session
+        .resize(120, 30)
+        .press("D")
+        .shows("The dispute changes the verdict");
+    session
+        .press("=")
+        .shows("The controls of prune-backups__Xb3rW9d hold")
+        .shows("· controls hold");
+}
+
+#[test]
+fn output_and_files_can_be_looked_into() {
+    let home = Folder::new();
+    let mut session = Session::sample(&home, "Tz7mK2p");
+    session.press("O").shows("no replay to compare with");
+    session
+        .press("F")
+        .shows("Files changed up to 3.0: 1")
+        .shows("+#!/");
+    session
+        .press("<Esc>:2.0<Enter>GR:2.0<Enter>O")
+        .shows("recorded │ replayed")
+        .shows(": the same");
+}
+
+#[test]
+fn the_list_replays_its_runs_after_asking() {
+    let home = Folder::new();
+    let mut session = Session::samples(&home);
+    session
+        .resize(160, 24)
+        .press("flost<Enter>r")
+        .shows("Replays: 2")
+        .press("x")
+        .hides("correct-pass");
+    session
+        .press("r<Enter>")
+        .shows("1 pass, 1 fail, 0 invalid")
+        .shows("pass correct-pass")
+        .shows("fail missed-error");
+    session.press("r<Enter>").shows("(2 from the store)");
+}

@@ -71,9 +71,10 @@ impl Canvas<'_> {
                 &[Search],
                 &[Filter],
                 &[SortNext],
-                &[SortReverse],
+                &[Replay],
                 &[Export],
                 &[Quit],
+                &[SortReverse],
                 &[Palette],
             ],
             Some(review) if review.search.is_some() => {
@@ -94,6 +95,22 @@ impl Canvas<'_> {
                     &[Skip],
                     &[NextRun],
                     &[Back],
+                ]
+            }
+            Some(_)
+                if app
+                    .shown_replay()
+                    .is_some_and(|replay| replay.report().is_some()) =>
+            {
+                vec![
+                    &[Accept],
+                    &[Controls],
+                    &[Timeline],
+                    &[Changes],
+                    &[Shell],
+                    &[Compare],
+                    &[SetBoundary],
+                    OUTCOMES,
                 ]
             }
             Some(_) if app.screen.width < 100 => {
@@ -123,6 +140,11 @@ impl Canvas<'_> {
         if let running @ 1.. = self.app.running_replays() {
             right.push(self.span(Role::Focus, format!("{running} replaying  ")));
         }
+        right.extend(
+            self.app.batch.as_ref().map(|batch| {
+                self.span(Role::Focus, format!("{} {}  ", batch.doing, batch.progress))
+            }),
+        );
         right.extend(self.hint(Help, "help "));
         let mut room =
             (area.width as usize).saturating_sub(right.iter().map(Span::width).sum::<usize>() + 1);
@@ -157,6 +179,7 @@ impl Canvas<'_> {
             Purpose::Filter => (" Filter: ", "reward:0 model:qwen -is:reviewed"),
             Purpose::Export => (" Export to: ", self.app.default_export_path()),
             Purpose::Command => (" :", ""),
+            Purpose::Confirm(_) => (" Enter starts; any other key does not ", ""),
         };
         let room = (area.width as usize).saturating_sub(name.len() + 1);
         let shown: Vec<char> = self
@@ -183,7 +206,7 @@ impl Canvas<'_> {
             y: area.y.saturating_sub(1),
             ..area
         };
-        match (&prompt.fault, prompt.completions()) {
+        match (&prompt.message, prompt.completions()) {
             (Some(fault), _) => self.rising_text(above, Role::Warning, fault),
             (None, offers) if !offers.is_empty() => {
                 self.rising_text(

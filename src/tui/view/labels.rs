@@ -3,7 +3,7 @@
 use super::{Canvas, meaning_role};
 use crate::{
     label::{BoundaryType, Kind, Label, Meaning, Outcome, Verdict},
-    library::{LabelSource, Progress, Standing},
+    library::{LabelSource, Progress, Standing, Trust},
     trajectory::text::one_line,
     tui::{
         actions::Action,
@@ -45,6 +45,15 @@ impl Canvas<'_> {
                 Span::raw(" "),
             ];
             line.extend(self.label_cells(&record.label, shown.as_ref().filter(|_| !stale)));
+            let own_verdict = standing
+                .replay_of(&record.label)
+                .filter(|_| !stale && standing.dispute_changes_verdict().is_some());
+            line.extend(own_verdict.map(|replayed| {
+                self.span(
+                    verdict_role(replayed.verdict),
+                    format!("{} ", replayed.verdict),
+                )
+            }));
             line.extend(stale.then(|| self.span(Role::Warning, "stale ")));
             line.extend(
                 record
@@ -142,6 +151,12 @@ impl Canvas<'_> {
         let Some(replayed) = standing.replay_of(label) else {
             return Vec::new();
         };
+        if let Some(doubt) = standing.trust(replayed).doubt() {
+            return vec![self.span(
+                Role::Warning,
+                format!("untrusted {}: {doubt}", replayed.verdict),
+            )];
+        }
         let facts = standing.facts_of(label);
         let candidate = match replayed.verdict {
             Verdict::Pass => "candidate right",
@@ -169,6 +184,10 @@ impl Canvas<'_> {
         spans.extend(
             (!classes.is_empty())
                 .then(|| self.span(Role::Heading, format!(": {}", classes.join(", ")))),
+        );
+        spans.extend(
+            (standing.trust(replayed) == Trust::Confirmed)
+                .then(|| self.span(Role::Dim, " · controls hold")),
         );
         spans
     }

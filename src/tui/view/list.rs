@@ -176,6 +176,7 @@ impl Canvas<'_> {
                 (reward_role(reward), format!("{mark} {reward}"))
             }),
             Column::Label if info.unreadable => Some((Role::Warning, "cannot be read".to_owned())),
+            Column::Label if info.cut_short => Some((Role::Dim, "being written".to_owned())),
             Column::Label => standing
                 .shown()
                 .map(|label| (meaning_role(label.meaning()), label.to_string())),
@@ -197,6 +198,10 @@ impl Canvas<'_> {
             {
                 Some((Role::Focus, "running".to_owned()))
             }
+            Column::Verdict if standing.untrusted() => Some((
+                Role::Warning,
+                if width > 8 { "untrusted" } else { "doubted" }.to_owned(),
+            )),
             Column::Verdict => {
                 let classes = standing.classes().into_iter().filter(|_| width > 8);
                 let classes = classes

@@ -2,10 +2,10 @@
 
 use super::{Canvas, meaning_role};
 use crate::{
-    label::{BoundaryType, Label, Meaning, Outcome},
+    label::{BoundaryType, Label, Meaning, Outcome, Verdict},
     tui::{
         actions::Action,
-        app::review::Review,
+        app::{replays::verdict_role, review::Review},
         layout::{self, Pane, Strip},
         theme::Role,
         transcript::{Nature, RowKind},
@@ -83,6 +83,25 @@ impl Canvas<'_> {
         };
         let spans = (0..strip.cells).filter_map(cell).collect();
         self.line(area, spans);
+        if let Some(below) = area.rows().nth(1) {
+            self.verdict_strip(below, review, strip);
+        }
+    }
+
+    /// Each verdict holds until the next, so one sees where the work became right and where it broke.
+    fn verdict_strip(&mut self, area: Rect, review: &Review, strip: Strip) {
+        let cell = |cell| {
+            let rows = strip.rows_of(cell);
+            match review.marks.verdicts.range(..rows.end).next_back() {
+                Some((row, &verdict)) if rows.contains(row) => {
+                    self.span(verdict_role(verdict), verdict_letter(verdict))
+                }
+                Some((_, &verdict)) => self.span(verdict_role(verdict), "─"),
+                None => self.span(Role::Plain, " "),
+            }
+        };
+        let spans = (0..strip.cells).map(cell).collect();
+        self.line(area, spans);
     }
 
     pub(super) fn outline(&mut self, area: Rect, review: &Review) {
@@ -137,6 +156,33 @@ impl Canvas<'_> {
                 },
             );
         }
-        self.split_line(area, left, vec![self.span(Role::Judge, letters)]);
+        let report = self
+            .app
+            .shown_replay()
+            .and_then(|replay| replay.report())
+            .filter(|_| review.parents.is_empty());
+        let differs = report
+            .and_then(|report| report.first_difference())
+            .is_some_and(|at| row.address() == Some(at));
+        let mut right = vec![
+            self.span(Role::Warning, if differs { "≠" } else { "" }),
+            self.span(Role::Judge, letters),
+        ];
+        let verdict = review.marks.verdicts.get(&index);
+        right.extend(verdict.map(|&verdict| {
+            self.span(
+                verdict_role(verdict),
+                format!(" {}", verdict_letter(verdict)),
+            )
+        }));
+        self.split_line(area, left, right);
+    }
+}
+
+fn verdict_letter(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Pass => "P",
+        Verdict::Fail => "F",
+        Verdict::Invalid => "!",
     }
 }

@@ -8,6 +8,7 @@ use crate::{
         actions::Action,
         app::replays::{Replay, State},
         layout,
+        message::Purpose,
         theme::Role,
     },
 };
@@ -68,7 +69,15 @@ impl Canvas<'_> {
         let stages = [
             (Stage::Sandbox, "sandbox".to_owned()),
             (Stage::Calls, format!("{done}/{calls} calls")),
-            (Stage::Tests, "tests".to_owned()),
+            (
+                Stage::Tests,
+                match replay.purpose {
+                    Purpose::Verdict => "tests",
+                    Purpose::Shell => "shell",
+                    Purpose::Changes(_) => "files",
+                }
+                .to_owned(),
+            ),
         ];
         let span = |(stage, name): (Stage, String)| {
             let (role, mark) = match replay.state {

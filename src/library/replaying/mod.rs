@@ -1,8 +1,10 @@
-//! Replays an open run and stores its verdict.
+//! From an open run to its task, its plan and its stored verdicts.
+
+pub mod bulk;
 
 use super::{Run, Settings};
 use crate::{
-    replay::{Cancel, Event, Plan, Report, Stop, Task},
+    replay::{Plan, Stop, Task},
     store::{Dossier, Store},
     trajectory::Trajectory,
 };
@@ -22,27 +24,6 @@ pub fn plan(run: &Run, trajectory: &Trajectory, stop: Stop, settings: &Settings)
         stop,
         &settings.replay,
     )
-}
-
-/// `None` when cancelled.
-pub fn run_and_store(
-    run: &Run,
-    stop: Stop,
-    plan: &Plan,
-    settings: &Settings,
-    on_event: &(dyn Fn(Event) + Sync),
-    cancel: &Cancel,
-) -> Result<Option<Report>> {
-    let report = plan.run(on_event, cancel);
-    if let Some(report) = &report {
-        Store::open(&settings.db)?.add_verdict(
-            &run.subject(),
-            stop,
-            plan.task().digest(),
-            report,
-        )?;
-    }
-    Ok(report)
 }
 
 /// What the store holds on a run, without the verdicts of an earlier version of its task.
