@@ -42,7 +42,7 @@ CMD ["false"]"#;
         .file("environment/tool", "#!/bin/sh\necho works")
         .file("../secret", "");
     let secret = task.outside.path().join("secret");
-    symlink(secret, task.dir().join("environment/data/link")).unwrap();
+    symlink("../../../secret", task.dir().join("environment/data/link")).unwrap();
     task.passes(&run([]));
 }
 
