@@ -41,7 +41,6 @@ CMD ["false"]"#;
         .file("environment/b.txt", "B")
         .file("environment/tool", "#!/bin/sh\necho works")
         .file("../secret", "");
-    let secret = task.outside.path().join("secret");
     symlink("../../../secret", task.dir().join("environment/data/link")).unwrap();
     task.passes(&run([]));
 }
