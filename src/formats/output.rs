@@ -34,8 +34,10 @@ const EDIT_REJECTIONS: [&str; 9] = [
 /// `action` is that of the call that the result answers.
 pub fn interpret(result: RecordedResult, action: Option<&Action>) -> Output {
     let is_shell = matches!(action, Some(Action::Shell(_)));
+    // Harbor adds this to Claude Code's errors, in some versions without the flag.
+    let is_marked = result.content.ends_with("[error] tool reported failure");
     if is_shell
-        && result.failed
+        && (result.failed || is_marked)
         && let Some(output) = claude_exit(&result.content)
     {
         return output;
@@ -60,6 +62,7 @@ pub fn interpret(result: RecordedResult, action: Option<&Action>) -> Output {
     }
     output.failed = result.failed
         || was_withheld
+        || edits && is_marked
         || match output.exit_code {
             Some(code) => edits && code != 0,
             None => opens_with(&REJECTIONS) || edits && opens_with(&EDIT_REJECTIONS),

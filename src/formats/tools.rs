@@ -78,6 +78,8 @@ pub fn known_action(tool: &str, arguments: &Value) -> Option<Action> {
         | "websearch"
         | "web_search"
         | "google_web_search"
+        | "tool_search"
+        | "toolsearch"
         | "bashoutput"
         | "taskoutput" => Action::Read {
             target: text(&["pattern", "query", "url"])

@@ -184,10 +184,6 @@ impl Comparison {
             is_screen,
             ..Self::default()
         };
-        if recorded.is_reordered && !is_screen || lines::has_no_fixed_order(script) {
-            then.sort();
-            now.sort();
-        }
         if is_screen {
             // A whole screen repeats old lines, and may have lost the first of the new ones.
             let surplus = then.len().saturating_sub(now.len());
@@ -198,6 +194,10 @@ impl Comparison {
                 now.drain(..now.len().saturating_sub(then.len()));
             }
             seen.extend(then.iter().map(|line| line.key.clone()));
+        }
+        if recorded.is_reordered && !is_screen || lines::has_no_fixed_order(script) {
+            then.sort();
+            now.sort();
         }
         let (missing_last, extra_last) = comparison.align(&then, &now);
         if is_screen && !lines::ends_at_prompt(replayed) {
@@ -259,13 +259,10 @@ fn excuse_late_output(comparisons: &mut [Comparison]) {
             if !here.is_screen || !there.is_screen {
                 continue;
             }
-            // Output keeps its order, so each search goes on from the last find.
-            let mut from = 0;
             here.missing.retain(|line| {
-                let found = there.extra[from..].iter().position(|l| l.key == line.key);
+                let found = there.extra.iter().position(|l| l.key == line.key);
                 if let Some(offset) = found {
-                    from += offset;
-                    there.extra.remove(from);
+                    there.extra.remove(offset);
                     (here.has_volatile_parts, there.has_volatile_parts) = (true, true);
                 }
                 found.is_none()

@@ -1,5 +1,6 @@
 //! Whole replays of small made-up runs. Those that need Docker are ignored unless asked for.
 
+mod agents;
 mod compose;
 mod docker;
 mod endurance;
@@ -7,6 +8,7 @@ mod evaluating;
 mod harbor;
 mod idling;
 mod isolation;
+mod looking;
 mod planning;
 mod real_tasks;
 mod setting_up;
