@@ -7,10 +7,10 @@ pub enum Agent {
     ClaudeCode,
     Codex,
     GeminiCli,
-    MiniSweAgent,
+    MiniSwe,
     OpenCode,
     OpenHands,
-    SweAgent,
+    Swe,
     Other,
 }
 
@@ -22,24 +22,24 @@ impl Agent {
             ("claudecode", Self::ClaudeCode),
             ("codex", Self::Codex),
             ("gemini", Self::GeminiCli),
-            ("miniswe", Self::MiniSweAgent),
+            ("miniswe", Self::MiniSwe),
             ("opencode", Self::OpenCode),
             ("openhands", Self::OpenHands),
-            ("sweagent", Self::SweAgent),
+            ("sweagent", Self::Swe),
         ];
         let found = known.iter().find(|(start, _)| name.starts_with(start));
         found.map_or(Self::Other, |(_, agent)| *agent)
     }
 
     pub fn keeps_one_shell(self) -> bool {
-        matches!(self, Self::OpenHands | Self::SweAgent)
+        matches!(self, Self::OpenHands | Self::Swe)
     }
 
     /// How long it waits for a command that names no limit.
     pub fn patience(self) -> Duration {
         Duration::from_secs(match self {
             Self::Codex => 10,
-            Self::MiniSweAgent | Self::OpenHands | Self::SweAgent => 30,
+            Self::MiniSwe | Self::OpenHands | Self::Swe => 30,
             Self::GeminiCli => 300,
             Self::ClaudeCode | Self::OpenCode | Self::Other => 120,
         })

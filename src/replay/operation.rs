@@ -101,7 +101,7 @@ impl Rules<'_> {
     fn command(&self, call: &Call, command: ShellCommand) -> Result<Operation> {
         let own_programs: &[&str] = match self.agent {
             Agent::Codex => &["apply_patch", "applypatch"],
-            Agent::SweAgent => &["edit", "insert", "append", "create", "str_replace_editor"],
+            Agent::Swe => &["edit", "insert", "append", "create", "str_replace_editor"],
             _ => &[],
         };
         for part in shell::commands(&command.command) {

@@ -77,7 +77,7 @@ impl Observation {
             },
             script: script.unwrap_or_default().to_owned(),
             is_screen: matches!(call.action, Action::Keys { .. }),
-            is_reordered: !agent.keeps_one_shell() && agent != Agent::MiniSweAgent,
+            is_reordered: !agent.keeps_one_shell() && agent != Agent::MiniSwe,
             is_edit: !call.action.edited_files().is_empty(),
         }
     }
