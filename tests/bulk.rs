@@ -176,7 +176,7 @@ fn the_shell_opens_in_the_replayed_state_and_returns_to_the_review() {
         .press("\r")
         .wait_for("◆")
         .press("!")
-        .wait_for(":/app#");
+        .wait_for("# ");
     terminal
         .press("cat made | tr a-z A-Z\r")
         .wait_for("FROM-THE-REPLAY");
