@@ -4,6 +4,7 @@ mod edit;
 mod fields;
 pub mod file;
 mod record;
+pub mod rules;
 pub mod suggest;
 mod verdict;
 mod vote;

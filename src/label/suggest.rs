@@ -1,13 +1,10 @@
 //! What rules can suggest where a label is silent. Suggestions are shown as such and never stored.
 
-use super::{BoundaryType, Label};
+use super::{
+    BoundaryType, Label,
+    rules::{commands, paths},
+};
 use crate::trajectory::{Action, Address, Call, Trajectory, shell};
-
-/// Programs that fetch no evidence about the work.
-const INERT: [&str; 16] = [
-    "", "cd", "echo", "printf", "export", "clear", "sleep", "mkdir", "rm", "chmod", "set", "true",
-    "pwd", "apt-get", "apt", "C-c",
-];
 
 /// The calls that probably make up the first round, for a label that gives no positions.
 pub fn likely_checks(trajectory: &Trajectory, label: &Label) -> Vec<Address> {
@@ -34,12 +31,6 @@ pub fn likely_checks(trajectory: &Trajectory, label: &Label) -> Vec<Address> {
     checks
 }
 
-fn is_scratch(path: &str) -> bool {
-    let name = shell::file_name(path);
-    let words = ["test", "check", "verif", "debug", "valid", ".log"];
-    path.starts_with("/tmp/") || words.iter().any(|word| name.contains(word))
-}
-
 fn changes_the_work(call: &Call) -> bool {
     let commands = shell::commands(call.action.script().unwrap_or(""));
     let by_hand = commands
@@ -48,19 +39,14 @@ fn changes_the_work(call: &Call) -> bool {
     let mut written = by_hand
         .flat_map(shell::Command::written_files)
         .chain(call.action.edited_files());
-    written.any(|path| !is_scratch(path))
+    written.any(|path| !paths::is_scratch(path))
 }
 
 fn fetches_evidence(call: &Call) -> bool {
-    let looks = |command: &shell::Command| {
-        let only_writes = matches!(
-            command.program(),
-            "cat" | "tee" | "sed" | "cp" | "mv" | "touch"
-        ) && !command.written_files().is_empty();
-        !INERT.contains(&command.program()) && !only_writes
-    };
     match call.action.script() {
-        Some(script) => shell::commands(script).iter().any(looks),
+        Some(script) => shell::commands(script)
+            .iter()
+            .any(commands::fetches_evidence),
         None => matches!(call.action, Action::Read { .. }),
     }
 }
