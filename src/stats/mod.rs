@@ -1,5 +1,12 @@
 //! Pure functions from labels and verdicts to figures.
 
+pub mod agreement;
 mod class;
+mod rate;
+pub mod sampling;
+pub mod score;
+#[cfg(test)]
+mod tests;
 
 pub use class::{Class, Facts};
+pub use rate::Rate;
