@@ -17,6 +17,8 @@ pub struct Config {
     pub tasks: Vec<PathBuf>,
     pub sandbox: Option<crate::replay::SandboxChoice>,
     pub tools: std::collections::BTreeMap<String, crate::replay::ToolMapping>,
+    pub judge: std::collections::BTreeMap<String, crate::judge::Setup>,
+    pub budget: Option<f64>,
     pub theme: Option<String>,
 }
 
@@ -30,7 +32,11 @@ impl Config {
         let text = file::read_text(&path).with_context(|| path.display().to_string())?;
         let mut config: Config = parse_toml(&text, &path)?;
         let folder = path.parent().unwrap_or(Path::new(""));
-        for path in config.db.iter_mut().chain(&mut config.tasks) {
+        let prompts = config
+            .judge
+            .values_mut()
+            .flat_map(|judge| &mut judge.prompt);
+        for path in config.db.iter_mut().chain(&mut config.tasks).chain(prompts) {
             *path = folder.join(expand_home(path));
         }
         Ok(config)

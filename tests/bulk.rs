@@ -187,3 +187,31 @@ fn the_shell_opens_in_the_replayed_state_and_returns_to_the_review() {
         .wait_for("Saved a");
     terminal.press("q").wait_for_exit().assert_restored();
 }
+
+#[test]
+fn a_verdict_does_not_outlive_the_tool_mapping_that_it_relied_on() {
+    let home = Home::new();
+    task(&home, REWARD_IF_MADE);
+    run(&home, "a", 1, &["touch made"]);
+    home.write(
+        "runs/a.json",
+        home.read("runs/a.json").replace("bash", "frob"),
+    );
+    assert!(
+        home.run("replay runs")
+            .stderr
+            .lines()
+            .any(|line| line.contains("1 invalid:") && line.contains("frob"))
+    );
+    for (mapping, verdict) in [
+        ("as = 'ignore'", "fail"),
+        ("as = 'shell'\ncommand = 'command'", "pass"),
+    ] {
+        home.write("c.toml", format!("[tools.frob]\n{mapping}"));
+        let row = home.rows("replay runs --config c.toml").remove(0);
+        assert_eq!(
+            (&row["verdict"], &row["doubt"]),
+            (&json!(verdict), &Value::Null)
+        );
+    }
+}

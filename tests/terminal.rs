@@ -38,7 +38,13 @@ fn a_label_shown_as_saved_survives_a_kill() {
     assert_eq!(labels[1]["verification_outcome"], "supports_pass");
     assert_eq!(
         labels[1]["seen"],
-        serde_json::json!(["judge:judge-a", "judge:judge-b", "judge:judge-c", "reward"])
+        serde_json::json!([
+            "judge:judge-a",
+            "judge:judge-b",
+            "judge:judge-c",
+            "suggestions",
+            "reward"
+        ])
     );
 }
 

@@ -1,15 +1,20 @@
 //! The commands and flags.
 
-use super::{WrongCall, export, list, replay, show};
+use super::{WrongCall, calibrate, export, judge, list, replay, sample, show};
 use crate::{
     config::{self, Config},
     library::{Settings, filter::Filter, samples},
     replay::SandboxChoice,
+    stats::sampling::Sample,
+    store::Store,
     trajectory::text,
 };
 use anyhow::{Result, bail};
 use clap::{Args, Parser, Subcommand};
-use std::path::PathBuf;
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -46,6 +51,12 @@ pub enum Command {
     Export(export::Args),
     /// Replay runs in a sandbox and let the task's evaluator grade the result
     Replay(replay::Args),
+    /// Have LLM judges label runs
+    Judge(judge::Args),
+    /// Freeze a seeded audit sample, to be reviewed blind
+    Sample(sample::Args),
+    /// Score the judges, the rules and the vote against people's labels
+    Calibrate(calibrate::Args),
 }
 
 #[derive(Debug, Default, Args)]
@@ -79,6 +90,12 @@ pub struct Shared {
     /// Only the runs that match, as in "reward:0 model:qwen is:disputed"
     #[arg(long, global = true, value_name = "QUERY", allow_hyphen_values = true)]
     pub filter: Option<Filter>,
+    /// Only the runs of this frozen sample; reviewing, listing and showing them is blind
+    #[arg(long, global = true, value_name = "NAME")]
+    pub in_sample: Option<String>,
+    /// Hide a run's labels, suggestions, reward and verdicts until you have accepted a label for it
+    #[arg(long, global = true)]
+    pub blind: bool,
     /// Whose labels you are making [default: your login name]
     #[arg(long, global = true, value_name = "NAME", env = "TRAJLENS_REVIEWER")]
     pub reviewer: Option<String>,
@@ -108,6 +125,9 @@ impl Cli {
             Some(Command::Import(paths)) => paths,
             Some(Command::Export(args)) => &mut args.paths,
             Some(Command::Replay(args)) => &mut args.paths,
+            Some(Command::Judge(args)) => &mut args.paths,
+            Some(Command::Sample(args)) => &mut args.paths,
+            Some(Command::Calibrate(args)) => &mut args.paths,
         }
     }
 }
@@ -145,14 +165,27 @@ impl Shared {
                 "the reviewer's name is empty; give one with --reviewer".into()
             ));
         }
-        let db = self.db.clone().or(config.db.clone());
+        let db = self
+            .db
+            .clone()
+            .or(config.db.clone())
+            .map_or_else(config::default_store, Ok)?;
+        let sample = self
+            .in_sample
+            .as_ref()
+            .map(|name| find_sample(&db, name))
+            .transpose()?;
         let settings = Settings {
             paths: if paths.is_empty() {
                 vec![samples::unpack()?]
             } else {
                 paths.clone()
             },
-            db: db.map_or_else(config::default_store, Ok)?,
+            db,
+            sample,
+            blind: self.blind,
+            panel: config.judge.clone(),
+            budget: config.budget,
             labels: self.labels.clone(),
             judges: if self.judges.is_empty() {
                 &config.judges
@@ -172,4 +205,18 @@ impl Shared {
         };
         Ok((settings, config))
     }
+}
+
+fn find_sample(db: &Path, name: &str) -> Result<Arc<Sample>> {
+    let samples = Store::open(db)?.samples()?;
+    let names: Vec<&str> = samples.iter().map(|sample| &*sample.name).collect();
+    let cure = if names.is_empty() {
+        "draw one with `trajlens sample`".to_owned()
+    } else {
+        format!("use {}", names.join(", "))
+    };
+    let sample = samples.into_iter().find(|sample| sample.name == name);
+    Ok(Arc::new(sample.ok_or_else(|| {
+        WrongCall(format!("there is no sample {name}; {cure}"))
+    })?))
 }

@@ -29,7 +29,7 @@ pub fn run(session: &Session, args: &Args) -> Result<Done> {
         let records = library
             .keys()
             .flat_map(|key| library.standing(key).dossier.records());
-        let mut known = BTreeSet::from(["human", "effective"]);
+        let mut known = BTreeSet::from(["human", "effective", "rules"]);
         known.extend(records.map(|record| record.source.as_str()));
         if !known.contains(name.as_str()) {
             let known = Vec::from_iter(known).join(", ");

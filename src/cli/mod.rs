@@ -1,11 +1,14 @@
 //! The command line. Results go to standard output; progress and warnings go to standard error.
 
 mod args;
+mod calibrate;
 mod export;
 mod import;
 mod interrupt;
+mod judge;
 mod list;
 mod replay;
+mod sample;
 mod session;
 mod show;
 mod stdin;
@@ -62,6 +65,11 @@ fn dispatch(mut cli: Cli) -> Result<Done> {
     }
     let spooled = stdin::spool(&mut paths.paths)?;
     cli.shared.no_cache |= spooled.is_some();
+    let reads_runs = matches!(
+        cli.command,
+        None | Some(Command::List(_) | Command::Show(_))
+    );
+    cli.shared.blind |= reads_runs && cli.shared.in_sample.is_some();
     let shared = &cli.shared;
     let session = || Session::open(shared, &paths);
     match &cli.command {
@@ -69,6 +77,10 @@ fn dispatch(mut cli: Cli) -> Result<Done> {
         None => list::run(&session()?, &list::Args::default()),
         Some(Command::List(args)) => list::run(&session()?, args),
         Some(Command::Show(args)) => show::run(&session()?, args),
+        Some(Command::Judge(args)) if args.print_prompt => judge::print_prompt(),
+        Some(Command::Judge(args)) => judge::run(session()?, args),
+        Some(Command::Sample(args)) => sample::run(&session()?, args),
+        Some(Command::Calibrate(args)) => calibrate::run(session()?, args),
         Some(Command::Import(_)) => import::run(shared, &paths),
         Some(Command::Export(args)) => export::run(&session()?, args),
         Some(Command::Replay(args)) => replay::run(session()?, args),
@@ -111,4 +123,12 @@ fn print_json(value: &impl serde::Serialize) -> Result<()> {
 
 fn count(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
+}
+
+fn share(text: &str) -> Result<f64, &'static str> {
+    let share = text
+        .parse()
+        .ok()
+        .filter(|share| (0.0..=1.0).contains(share));
+    share.ok_or("write a share from 0 to 1, such as 0.85")
 }

@@ -66,6 +66,15 @@ impl Session {
         })
     }
 
+    pub fn refuse_if_blind(&self) -> Result<()> {
+        if self.settings.blind {
+            bail!(WrongCall(
+                "this command would show what --blind hides; run it without".into()
+            ));
+        }
+        Ok(())
+    }
+
     pub fn standings(&self) -> impl Iterator<Item = Standing<'_>> {
         self.selected.iter().map(|&key| self.library.standing(key))
     }

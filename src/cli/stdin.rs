@@ -45,8 +45,10 @@ pub fn spool(paths: &mut [PathBuf]) -> Result<Option<TempDir>> {
             &mut pipe.take(LARGEST + 1),
             &mut File::options().create(true).append(true).open(&*path)?,
         );
+        let copied = copied.context("the input could not be copied; set TMPDIR")?;
+        ensure!(copied > 0, "the piped input is empty");
         ensure!(
-            copied.context("the input could not be copied; set TMPDIR")? <= LARGEST,
+            copied <= LARGEST,
             "the input is over the limit of 2 GiB; split it"
         );
     }

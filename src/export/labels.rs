@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 use serde_json::Value;
 use std::{collections::HashSet, path::Path};
 
-const COLUMNS: [&str; 21] = [
+const COLUMNS: [&str; 22] = [
     "case_id",
     "task_name",
     "candidate_formed",
@@ -26,6 +26,7 @@ const COLUMNS: [&str; 21] = [
     "source",
     "kind",
     "adjudicated",
+    "shortened",
     "blind",
     "seen",
     "created_at",
@@ -36,7 +37,7 @@ const COLUMNS: [&str; 21] = [
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Whose {
-    /// Every person's latest accepted label.
+    /// Every person's latest accepted label, after the blind one that it amends.
     Human,
     Effective,
     Named(String),
@@ -96,7 +97,16 @@ pub fn collect(
     for standing in standings.filter(|standing| copies.insert(standing.run.id)) {
         let dossier = standing.dossier;
         let records: Vec<Record> = match whose {
-            Whose::Human => dossier.people.clone(),
+            Whose::Human => {
+                let amended = dossier
+                    .blind
+                    .iter()
+                    .filter(|blind| !dossier.people.contains(blind));
+                amended.chain(&dossier.people).cloned().collect()
+            }
+            Whose::Named(name) if name == "rules" => {
+                standing.rules().into_iter().cloned().collect()
+            }
             Whose::Effective => standing
                 .effective()
                 .map(|(record, _)| record)

@@ -5,4 +5,5 @@ pub mod json;
 pub mod labels;
 pub mod markdown;
 pub mod rows;
+pub mod scorecard;
 pub mod transcript;

@@ -31,6 +31,11 @@ pub fn source_name(path: &Path) -> String {
     stem.strip_suffix(".labels").unwrap_or(&stem).to_owned()
 }
 
+/// The label in one object, however its values are spelled.
+pub fn read_label(object: &Value) -> Result<super::Label, String> {
+    row::read(object, "").map(|line| line.record.label)
+}
+
 pub fn read(path: &Path) -> Result<Vec<Row>> {
     let bytes = file::read(path)?;
     ensure!(

@@ -15,6 +15,9 @@ pub struct Record {
     /// A person's ruling, which outranks every other label of the run.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub adjudicated: bool,
+    /// The judge was shown the run with long texts cut.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub shortened: bool,
     /// `None` where an imported label does not say.
     pub blind: Option<bool>,
     pub seen: Vec<Seen>,
@@ -39,6 +42,8 @@ pub enum Seen {
     Reward,
     Verdict,
     Suggestions,
+    /// All of it, on an earlier visit.
+    Earlier,
     /// `judge:NAME` or `human:NAME`.
     #[serde(untagged)]
     Label(String),
@@ -78,6 +83,7 @@ impl Record {
             source: source.to_owned(),
             kind,
             adjudicated: false,
+            shortened: false,
             blind: None,
             seen: Vec::new(),
             created_at: None,

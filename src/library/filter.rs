@@ -51,6 +51,7 @@ const STATES: &[(&str, Predicate)] = &[
     ("failing", |s| {
         s.run.info.reward.is_some_and(|r| !r.passes())
     }),
+    ("blind", |s| !s.dossier.blind.is_empty()),
     ("untrusted", |s| s.untrusted()),
     ("stale", |s| s.stale.is_some()),
     ("warned", |s| !s.warnings().is_empty()),

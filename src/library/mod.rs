@@ -4,10 +4,12 @@ pub mod batch;
 pub mod filter;
 pub mod import;
 pub mod index;
+pub mod judging;
 mod open;
 pub mod replaying;
 mod run;
 pub mod samples;
+pub mod scorecard;
 pub mod search;
 pub mod sort;
 mod standing;
@@ -45,14 +47,30 @@ pub struct Library {
     former_ids: HashMap<RunKey, TrajectoryId>,
     pub panel: Panel,
     pub reviewer: String,
+    /// In blind review, each run without what would give its result away.
+    veiled: Option<Vec<Run>>,
+    /// When only a sample is open, each member's place in it.
+    sample_order: Option<HashMap<TrajectoryId, usize>>,
     /// The only judges who vote, if the user has named them.
     chosen_judges: BTreeSet<String>,
+    /// The judges set up in the config, who may have no labels yet.
+    runnable_judges: BTreeSet<String>,
 }
 
 impl Library {
     pub fn new(settings: &Settings) -> Self {
         Library {
             reviewer: settings.reviewer.clone(),
+            runnable_judges: settings.panel.keys().cloned().collect(),
+            veiled: settings.blind.then(Vec::new),
+            sample_order: (settings.sample.as_ref()).map(|sample| {
+                sample
+                    .members
+                    .iter()
+                    .map(|m| m.trajectory_id)
+                    .zip(0..)
+                    .collect()
+            }),
             chosen_judges: settings.judges.iter().cloned().collect(),
             panel: Panel {
                 tie_breaker: settings.tie_breaker.clone(),
@@ -70,7 +88,12 @@ impl Library {
             for run in update.runs {
                 let new = RunKey(self.runs.len());
                 match *self.places.entry((update.source, run.part)).or_insert(new) {
-                    key if key == new => self.runs.push(run),
+                    key if key == new => {
+                        self.veiled
+                            .iter_mut()
+                            .for_each(|veiled| veiled.push(run.veiled()));
+                        self.runs.push(run);
+                    }
                     key => {
                         self.gone.remove(&key);
                         self.replace(key, run);
@@ -81,6 +104,9 @@ impl Library {
     }
 
     pub fn replace(&mut self, key: RunKey, run: Arc<Run>) {
+        self.veiled
+            .iter_mut()
+            .for_each(|veiled| veiled[key.0] = run.veiled());
         let old = std::mem::replace(&mut self.runs[key.0], run).id;
         let was_labelled = self
             .ledger
@@ -118,6 +144,9 @@ impl Library {
             .zip(&self.runs)
             .filter_map(former_id)
             .collect();
+        if !judges.is_disjoint(&self.runnable_judges) {
+            judges.extend(self.runnable_judges.iter().cloned());
+        }
         self.panel.judges = if self.chosen_judges.is_empty() {
             judges
         } else {
@@ -141,6 +170,8 @@ impl Library {
             id,
             Dossier {
                 people: known.people,
+                blind: known.blind,
+                unveiled_to: known.unveiled_to,
                 drafts: known.drafts,
                 replays: Vec::new(),
                 ..found
@@ -163,14 +194,36 @@ impl Library {
         &self.runs[key.0]
     }
 
+    /// Everything on screen or in print comes through here, which is what keeps blind review blind.
     pub fn standing(&self, key: RunKey) -> Standing<'_> {
         let run = self.run(key);
-        Standing {
+        let dossier = self.ledger.get(&run.id).unwrap_or(Dossier::EMPTY);
+        let standing = Standing {
             run,
-            dossier: self.ledger.get(&run.id).unwrap_or(Dossier::EMPTY),
-            stale: self.former_ids.get(&key).and_then(|id| self.ledger.get(id)),
+            dossier,
+            stale: self
+                .former_ids
+                .get(&key)
+                .filter(|id| **id != run.id)
+                .and_then(|id| self.ledger.get(id)),
+            hidden: false,
+            own: dossier,
             panel: &self.panel,
             reviewer: &self.reviewer,
+        };
+        match self
+            .veiled
+            .as_ref()
+            .filter(|_| standing.my_label().is_none())
+        {
+            Some(veiled) => Standing {
+                run: &veiled[key.0],
+                dossier: Dossier::EMPTY,
+                stale: None,
+                hidden: true,
+                ..standing
+            },
+            None => standing,
         }
     }
 
@@ -178,6 +231,10 @@ impl Library {
     pub fn select(&self, filter: &filter::Filter, order: sort::Order) -> Vec<RunKey> {
         let mut keys: Vec<RunKey> = self.keys().collect();
         keys.retain(|&key| filter.matches(&self.standing(key)));
+        if let Some(places) = &self.sample_order {
+            keys.retain(|&key| places.contains_key(&self.run(key).id));
+            keys.sort_by_key(|&key| places[&self.run(key).id]);
+        }
         order.sort(self, &mut keys);
         keys
     }
@@ -185,10 +242,12 @@ impl Library {
     /// What is wrong with the panel as the user set it up.
     pub fn panel_fault(&self) -> Option<String> {
         let has_labels = |name: &&String| {
-            self.ledger
-                .values()
-                .flat_map(|d| &d.judges)
-                .any(|j| j.source == **name)
+            self.runnable_judges.contains(*name)
+                || self
+                    .ledger
+                    .values()
+                    .flat_map(|d| &d.judges)
+                    .any(|j| j.source == **name)
         };
         let silent = self.chosen_judges.iter().find(|name| !has_labels(name));
         let silent =

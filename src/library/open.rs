@@ -19,6 +19,13 @@ pub struct Settings {
     pub db: PathBuf,
     pub labels: Vec<PathBuf>,
     pub judges: Vec<String>,
+    /// The judges that can be run.
+    pub panel: std::collections::BTreeMap<String, crate::judge::Setup>,
+    /// Dollars that one batch of requests may cost.
+    pub budget: Option<f64>,
+    pub blind: bool,
+    /// Only its members are open.
+    pub sample: Option<std::sync::Arc<crate::stats::sampling::Sample>>,
     pub tie_breaker: Option<String>,
     pub task_folders: Vec<PathBuf>,
     pub reviewer: String,

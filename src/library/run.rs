@@ -2,6 +2,7 @@
 
 use crate::{
     formats::{Recording, Source},
+    label::{Kind, Record, rules},
     store::Subject,
     trajectory::{RunInfo, Trajectory, TrajectoryId, Usage},
 };
@@ -22,6 +23,9 @@ pub struct Run {
     pub usage: Usage,
     /// No step comes from a continuation or a subagent, which may be in another file.
     pub in_one_file: bool,
+    /// The rules' label, with their reasons as its note.
+    #[serde(with = "as_json")]
+    pub suggestion: Option<Box<Record>>,
     pub warnings: Vec<String>,
 }
 
@@ -37,6 +41,7 @@ impl Run {
             tool_calls: 0,
             usage: Usage::default(),
             in_one_file: false,
+            suggestion: None,
             warnings: Vec::new(),
         }
     }
@@ -54,6 +59,12 @@ impl Run {
             tool_calls: trajectory.calls().count(),
             usage: trajectory.usage,
             in_one_file: steps.all(|step| step.id.segment == 0 && step.subagents.is_empty()),
+            suggestion: rules::judge(trajectory).map(|suggestion| {
+                Box::new(Record {
+                    note: suggestion.reasons.join(" "),
+                    ..Record::new(suggestion.label, "rules", Kind::Rules)
+                })
+            }),
             warnings: trajectory.warnings.clone(),
         };
         if run.is_being_written() {
@@ -76,6 +87,18 @@ impl Run {
             modified.is_ok_and(|time| time.elapsed().unwrap_or_default() < LATELY)
         };
         self.info.cut_short && changed_lately()
+    }
+
+    pub(super) fn veiled(&self) -> Run {
+        Run {
+            info: RunInfo {
+                reward: None,
+                exception: None,
+                ..self.info.clone()
+            },
+            suggestion: None,
+            ..self.clone()
+        }
     }
 
     pub fn is_named(&self, name: &str) -> bool {
@@ -110,5 +133,24 @@ impl Run {
             self.source.path.display()
         );
         Ok(trajectory)
+    }
+}
+
+/// The cache's format does not describe itself, which a record's optional fields need.
+mod as_json {
+    use super::Record;
+    use serde::{Deserialize, Deserializer, Serializer, de, ser};
+
+    pub fn serialize<S: Serializer>(
+        record: &Option<Box<Record>>,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&serde_json::to_string(record).map_err(ser::Error::custom)?)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Option<Box<Record>>, D::Error> {
+        serde_json::from_str(<&str>::deserialize(deserializer)?).map_err(de::Error::custom)
     }
 }

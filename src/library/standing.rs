@@ -16,6 +16,10 @@ pub struct Standing<'a> {
     pub dossier: &'a Dossier,
     /// Labels given before the run's steps changed. They are shown, and count for nothing.
     pub stale: Option<&'a Dossier>,
+    /// Blind review hides this run's results and labels, until the reviewer accepts one.
+    pub hidden: bool,
+    /// Never hidden, and read only for the reviewer's own work.
+    pub(super) own: &'a Dossier,
     pub(super) panel: &'a Panel,
     pub(super) reviewer: &'a str,
 }
@@ -69,6 +73,31 @@ impl<'a> Standing<'a> {
         self.panel.vote(&self.dossier.judges)
     }
 
+    /// The rules' label: one that came in a file, else our own.
+    pub fn rules(&self) -> Option<&'a Record> {
+        let imported = self
+            .dossier
+            .advisory
+            .iter()
+            .find(|record| record.kind == Kind::Rules);
+        imported.or(self.run.suggestion.as_deref())
+    }
+
+    /// The label on screen is only the rules' suggestion.
+    pub fn is_suggested(&self) -> bool {
+        self.my_draft().is_none_or(|draft| draft.label.is_none())
+            && self
+                .effective()
+                .is_some_and(|(_, source)| source == LabelSource::Rules)
+    }
+
+    pub fn was_unveiled(&self) -> bool {
+        self.own
+            .unveiled_to
+            .iter()
+            .any(|name| name == self.reviewer)
+    }
+
     pub fn disputed(&self) -> bool {
         label::disputed(&self.dossier.judges)
     }
@@ -83,15 +112,15 @@ impl<'a> Standing<'a> {
         }
         let Some(Vote { label, tie_break }) = self.vote() else {
             let imported = |source: LabelSource| {
-                let mut advisory = self.dossier.advisory.iter();
-                let is_its = |r: &&Record| {
-                    if r.kind == Kind::Rules {
-                        source == LabelSource::Rules
-                    } else {
-                        r.source == source.name()
-                    }
+                let record = match source {
+                    LabelSource::Rules => self.rules(),
+                    _ => self
+                        .dossier
+                        .advisory
+                        .iter()
+                        .find(|record| record.source == source.name()),
                 };
-                Some((advisory.find(is_its)?.clone(), source))
+                Some((record?.clone(), source))
             };
             return [LabelSource::Vote, LabelSource::TieBreak, LabelSource::Rules]
                 .into_iter()
@@ -117,9 +146,15 @@ impl<'a> Standing<'a> {
         let reviewer = self.reviewer;
         let not_mine =
             move |record: &&Record| record.kind != Kind::Human || record.source != reviewer;
+        let suggestion = self
+            .run
+            .suggestion
+            .as_deref()
+            .filter(|own| self.dossier.records().all(|r| r.source != own.source));
         let current = self
             .dossier
             .records()
+            .chain(suggestion)
             .filter(not_mine)
             .map(|record| (record, false));
         let stale = self.stale.into_iter().flat_map(Dossier::records);
@@ -127,7 +162,7 @@ impl<'a> Standing<'a> {
     }
 
     pub fn my_draft(&self) -> Option<&'a Draft> {
-        self.dossier.drafts.get(self.reviewer)
+        self.own.drafts.get(self.reviewer)
     }
 
     /// The label that the reviewer sees and would accept: their own work, else the effective one.

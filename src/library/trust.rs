@@ -6,7 +6,7 @@ use std::{collections::BTreeSet, fmt};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Trust {
-    /// No control has been run in this verdict's sandbox.
+    /// The whole run has not been checked against its reward in this verdict's sandbox.
     Untested,
     /// Every control that was run holds.
     Confirmed,
@@ -66,8 +66,8 @@ impl<'a> Standing<'a> {
             }
             (Some(false), _) => Trust::Untrusted(Doubt::EndDiffers),
             (_, Some(false)) => Trust::Untrusted(Doubt::SolutionFails),
-            (None, None) => Trust::Untested,
-            _ => Trust::Confirmed,
+            (Some(true), _) => Trust::Confirmed,
+            (None, _) => Trust::Untested,
         }
     }
 

@@ -75,7 +75,13 @@ fn command_only_looks(command: &Command) -> bool {
             "git" => is_among(GIT_ONLY_LOOKS, first_operand),
             "find" => !has(&["-delete", "-exec", "-ok", "-fprint", "-fls"]),
             "sort" => !has(&["-o"]),
-            "uniq" => command.operands().count() < 2,
+            "uniq" => {
+                command
+                    .arguments()
+                    .filter(|word| *word == "-" || !word.starts_with('-'))
+                    .count()
+                    < 2
+            }
             "sed" => {
                 let prints_lines = |c: char| c.is_ascii_digit() || ",$p;".contains(c);
                 first_operand.chars().all(prints_lines)

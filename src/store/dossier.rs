@@ -30,6 +30,12 @@ pub struct Dossier {
     pub people: Vec<Record>,
     /// Labels that have no vote: rules', an earlier vote's, and those of judges outside the panel.
     pub advisory: Vec<Record>,
+    /// Each person's latest blind label, amended or not; oldest first.
+    pub blind: Vec<Record>,
+    /// Judges' labels from before their prompts changed.
+    pub earlier: Vec<Record>,
+    /// The reviewers who have seen this run with nothing hidden, and so cannot label it blind.
+    pub unveiled_to: Vec<String>,
     pub drafts: BTreeMap<String, Draft>,
     /// Oldest first.
     pub replays: Vec<Replayed>,
@@ -54,6 +60,9 @@ impl Dossier {
         judges: Vec::new(),
         people: Vec::new(),
         advisory: Vec::new(),
+        blind: Vec::new(),
+        earlier: Vec::new(),
+        unveiled_to: Vec::new(),
         drafts: BTreeMap::new(),
         replays: Vec::new(),
     };
@@ -113,6 +122,12 @@ fn load(connection: &Connection, only: Option<TrajectoryId>) -> Result<Ledger> {
         },
     )?;
     each(labels::SELECT, "ORDER BY id", labels::add)?;
+    let unveiled = "SELECT * FROM (SELECT trajectory_id, reviewer FROM visits WHERE unveiled
+                    UNION ALL SELECT trajectory_id, source FROM entries WHERE action = 'accept')";
+    each(unveiled, "", |dossier, row| {
+        dossier.unveiled_to.push(row.get(1)?);
+        Ok(())
+    })?;
     each(verdicts::SELECT, "ORDER BY id", verdicts::add)?;
     Ok(ledger)
 }

@@ -35,10 +35,33 @@ impl Store {
     pub fn undo(&mut self, id: TrajectoryId, reviewer: &str) -> Result<bool> {
         let undo = "INSERT INTO entries (trajectory_id, source, action, undoes, stored_at)
                     SELECT trajectory_id, source, 'undo', id, ?3 FROM standing_entries
-                    WHERE trajectory_id = ?1 AND source = ?2 AND action != 'import'
+                    WHERE trajectory_id = ?1 AND source = ?2 AND action IN ('draft', 'accept')
                     ORDER BY id DESC LIMIT 1";
         let values = params![id.to_string(), reviewer, Timestamp::now().to_string()];
         self.write(|transaction| Ok(transaction.execute(undo, values)? == 1))
+    }
+
+    /// No record withdraws the judge's label: one from an earlier prompt must not vote in its place.
+    pub fn set_judge_label(
+        &mut self,
+        subject: &Subject,
+        judge: &str,
+        record: Option<&Record>,
+    ) -> Result<()> {
+        self.write(|transaction| {
+            let dossier = load_one(transaction, subject.id)?;
+            match (
+                record,
+                dossier
+                    .judges
+                    .iter()
+                    .find(|current| current.source == judge),
+            ) {
+                (new, current) if new == current => Ok(()),
+                (Some(record), _) => insert(transaction, subject, judge, "import", record),
+                (None, _) => insert(transaction, subject, judge, "withdraw", &()),
+            }
+        })
     }
 
     /// Stores the lines that are new, all or none, and counts them.
@@ -110,6 +133,14 @@ pub(super) fn add(dossier: &mut Dossier, row: &Row) -> Result<()> {
             .insert(source.to_owned(), serde_json::from_str(body)?);
         return Ok(());
     }
+    if action == "withdraw" {
+        dossier.earlier.extend(
+            dossier
+                .judges
+                .extract_if(.., |judge| judge.source == source),
+        );
+        return Ok(());
+    }
     let made_here = action == "accept";
     if made_here {
         dossier.drafts.remove(source);
@@ -120,6 +151,19 @@ pub(super) fn add(dossier: &mut Dossier, row: &Row) -> Result<()> {
         .created_at
         .filter(|_| record.kind == Kind::Human && !made_here);
     let is_newer = |other: &Record| dated.is_some() && other.created_at > dated;
+    if record.kind == Kind::Human
+        && record.blind == Some(true)
+        && !dossier
+            .blind
+            .iter()
+            .any(|b| b.source == source && is_newer(b))
+    {
+        dossier.blind.retain(|other| other.source != source);
+        let place = dossier.blind.iter().position(is_newer);
+        dossier
+            .blind
+            .insert(place.unwrap_or(dossier.blind.len()), record.clone());
+    }
     let records = match record.kind {
         Kind::Human => &mut dossier.people,
         _ if record.votes() => &mut dossier.judges,
@@ -131,7 +175,10 @@ pub(super) fn add(dossier: &mut Dossier, row: &Row) -> Result<()> {
     {
         return Ok(());
     }
-    records.retain(|other| other.source != source);
+    let replaced = records.extract_if(.., |other| other.source == source);
+    dossier
+        .earlier
+        .extend(replaced.filter(|old| old.votes() && old.rubric != record.rubric));
     let place = records.iter().position(|other| match record.kind {
         Kind::Human => is_newer(other),
         Kind::Judge | Kind::Rules => other.source > record.source,

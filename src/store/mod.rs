@@ -3,11 +3,13 @@
 //! Every write is committed and synced before it returns. The rollback journal is used because
 //! write-ahead logging is unsafe on the network file systems where many home folders are.
 
+mod calibration;
 mod dossier;
 mod labels;
 mod verdicts;
 mod visits;
 
+pub use calibration::Check;
 pub use dossier::{Dossier, Ledger, Replayed, Subject};
 pub use labels::Entry;
 
@@ -20,7 +22,10 @@ use std::{
 };
 
 /// Append only: users' stores have run the earlier ones.
-const MIGRATIONS: &[M] = &[M::up(include_str!("schema/1.sql"))];
+const MIGRATIONS: &[M] = &[
+    M::up(include_str!("schema/1.sql")),
+    M::up(include_str!("schema/2.sql")),
+];
 const APPLICATION_ID: i64 = 0x7472_6a6c;
 const WAIT_FOR_OTHER_WRITERS: Duration = Duration::from_secs(20);
 

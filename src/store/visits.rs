@@ -11,10 +11,13 @@ impl Store {
         reviewer: &str,
         id: TrajectoryId,
         when: jiff::Timestamp,
+        unveiled: bool,
     ) -> Result<()> {
         self.write(|transaction| {
-            let values = params![reviewer, id.to_string(), when.as_microsecond()];
-            transaction.execute("REPLACE INTO visits VALUES (?, ?, ?)", values)?;
+            let values = params![reviewer, id.to_string(), when.as_microsecond(), unveiled];
+            let upsert = "INSERT INTO visits VALUES (?1, ?2, ?3, ?4)
+                          ON CONFLICT DO UPDATE SET microsecond = ?3, unveiled = unveiled OR ?4";
+            transaction.execute(upsert, values)?;
             Ok(())
         })
     }

@@ -72,6 +72,8 @@ actions! {
         ToBoundary "to-boundary" ["b"] Review "boundary" "To the boundary";
         NextCheck "next-check" ["c"] Review "next check" "To the next check";
         PreviousCheck "previous-check" ["C"] Review "previous check" "To the previous check";
+        NextWrite "next-write" ["}"] Review "next write" "To the next write of a deliverable";
+        PreviousWrite "previous-write" ["{"] Review "previous write" "To the previous write of a deliverable";
         NextJudge "next-judge" ["d"] Review "judges' boundaries" "To the next judge's boundary";
     }
     "Read" {
@@ -98,6 +100,11 @@ actions! {
         Changes "changed-files" ["F"] Review "files" "Show the files changed up to the boundary, and after it";
         Shell "shell" ["!"] Review "shell" "Open a shell in the state after this call";
         ReplayPane "replay-pane" ["V"] Review "hide" "Hide the replay pane, or show the stored replay at the boundary";
+    }
+    "Calibrate" {
+        Judge "judge" ["P"] Everywhere "judge" "Ask the panel of LLM judges about this run; in the list, about every listed run";
+        Scores "scorecard" ["#"] Everywhere "scorecard" "Score the judges against people's labels";
+        Queue "disputed-first" ["Q"] List "disputed first" "Put disputed runs first, to find the judges' faults";
     }
     "List" {
         Filter "filter" ["f"] Everywhere "filter" "Filter the runs";

@@ -11,7 +11,9 @@ use crate::{
         batch::Progress,
         import::Imported,
         index::Update,
+        judging::Judging,
         replaying::bulk::{Bulk, Job},
+        scorecard::Scorecard,
         search::{self, Query},
     },
     replay::{self, Changes, Held, Report, SandboxKind, Stop},
@@ -39,6 +41,8 @@ pub enum Message {
     RunsFound(Ticket, Vec<(usize, search::Hit)>, usize),
     Replay(Ticket, ReplayNews),
     Batch(BatchNews),
+    Scored(Box<Scorecard>),
+    Estimated(Box<Judging>, String),
     Highlighted,
     Done(String),
     Failed(String),
@@ -105,6 +109,8 @@ pub enum Effect {
     /// Takes the terminal until the shell ends.
     Shell(Held),
     Release(Held),
+    Score(Box<Scorecard>),
+    Estimate(Vec<Arc<Run>>),
     Batch(Ticket, Work),
     Recall(Ticket, Replayed),
     Cancel(Ticket),
@@ -127,6 +133,7 @@ pub enum Purpose {
 #[derive(Debug)]
 pub enum Work {
     Replays(Vec<Job>, Bulk),
+    Judging(Box<Judging>),
 }
 
 #[derive(Debug)]
@@ -142,24 +149,14 @@ impl Work {
     pub fn size(&self) -> usize {
         match self {
             Work::Replays(jobs, _) => jobs.len(),
+            Work::Judging(judging) => judging.size(),
         }
     }
 
     pub fn doing(&self) -> &'static str {
         match self {
             Work::Replays(..) => "replaying",
-        }
-    }
-
-    pub fn describe(&self) -> String {
-        match self {
-            Work::Replays(jobs, bulk) => {
-                format!(
-                    "Replays: {}, {} at a time. Stored verdicts are reused.",
-                    jobs.len(),
-                    bulk.workers
-                )
-            }
+            Work::Judging(_) => "judging",
         }
     }
 }

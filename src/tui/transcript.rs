@@ -41,6 +41,9 @@ const MOST_HITS: usize = 100_000;
 pub struct Transcript {
     pub trajectory: Arc<Trajectory>,
     pub rows: Vec<Row>,
+    /// The calls past which a verdict cannot be carried.
+    pub changing_calls: Vec<Address>,
+    pub deliverable_writes: Vec<Address>,
 }
 
 #[derive(Debug)]
@@ -117,7 +120,12 @@ impl Transcript {
                 }
             }));
         }
-        Transcript { trajectory, rows }
+        Transcript {
+            changing_calls: crate::replay::changing_calls(&trajectory),
+            deliverable_writes: crate::label::rules::deliverable_writes(&trajectory),
+            trajectory,
+            rows,
+        }
     }
 
     pub fn row_of(&self, at: Address) -> Option<usize> {

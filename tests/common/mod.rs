@@ -1,6 +1,7 @@
 //! Runs the real binary, with a home folder of its own.
 #![allow(dead_code, reason = "each test program uses a part of this")]
 
+pub mod model;
 pub mod terminal;
 
 use serde_json::Value;
@@ -44,10 +45,11 @@ impl Home {
     pub fn environment(&self) -> Vec<(String, String)> {
         let kept =
             std::env::vars().filter(|(name, _)| name == "PATH" || name.starts_with("DOCKER_"));
-        let cache = self.path("cache");
+        let (cache, store) = (self.path("cache"), self.path("store.db"));
         let own = [
             ("HOME", self.0.path().to_str().unwrap()),
             ("XDG_CACHE_HOME", cache.to_str().unwrap()),
+            ("TRAJLENS_DB", store.to_str().unwrap()),
             ("USER", "me"),
             ("TERM", "xterm-256color"),
         ];

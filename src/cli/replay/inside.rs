@@ -19,20 +19,30 @@ pub fn run(session: &Session, args: &Args) -> Result<Done> {
     let standing = session.library.standing(key);
     let [stop] = args.at.stops(&standing)?[..] else {
         bail!(WrongCall(
-            "that is not one point of this run; give --at end or an address".into()
+            "this run has no single boundary to stop at; give --at end or an address".into()
         ));
     };
     if args.shell && !std::io::stdin().is_terminal() {
         bail!(WrongCall("--shell needs a terminal".into()));
     }
     let (cancel, trajectory) = (interrupt::cancel_on_signal()?, standing.run.load()?);
-    let (last, split) = match stop {
-        Stop::At(at) if args.diff => (Stop::End, Some(at)),
-        stop => (stop, None),
+    let split = if let Stop::At(at) = stop {
+        Some(at)
+    } else {
+        None
     };
-    let plan = replaying::plan(standing.run, &trajectory, last, &session.settings)?;
+    let (plan, caveat) = match split.filter(|_| args.diff) {
+        Some(split) => {
+            replaying::plan_changes(standing.run, &trajectory, split, &session.settings)?
+        }
+        None => (
+            replaying::plan(standing.run, &trajectory, stop, &session.settings)?,
+            None,
+        ),
+    };
     plan.notices()
         .iter()
+        .chain(&caveat)
         .for_each(|notice| note(format_args!("warning: {notice}")));
     if args.shell {
         let held = plan.hold(&|_| {}, &cancel)?;

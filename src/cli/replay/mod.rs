@@ -83,6 +83,7 @@ impl Args {
 }
 
 pub fn run(mut session: Session, args: &Args) -> Result<Done> {
+    session.refuse_if_blind()?;
     if args.diff || args.shell {
         return inside::run(&session, args);
     }

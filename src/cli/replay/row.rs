@@ -80,11 +80,15 @@ impl<'a> Row<'a> {
         let stored =
             replays.rfind(|r| r.at == stop && r.sandbox.is_some() && r.sandbox == brief.sandbox);
         let trust = stored.map_or(Trust::Untested, |replayed| standing.trust(replayed));
+        let unknown_end = standing.run.info.reward.is_none();
         let control = |&(at, brief): &(Stop, &'a Brief)| Control {
             at: at.to_string(),
             verdict: brief.verdict,
             reward: brief.reward,
-            reason: brief.reason.as_deref(),
+            reason: brief
+                .reason
+                .as_deref()
+                .or((at == Stop::End && unknown_end).then_some("the run has no recorded reward")),
         };
         let judges = standing
             .dossier
@@ -117,7 +121,7 @@ impl<'a> Row<'a> {
         );
         notes.extend(
             (self.trusted == Some(true) && !self.controls.is_empty())
-                .then(|| "controls hold".to_owned()),
+                .then(|| "the controls that ran hold".to_owned()),
         );
         notes.extend(
             self.controls

@@ -58,6 +58,7 @@ pub fn read(row: &Value, default_source: &str) -> Parsed<Line> {
         ),
         kind,
         adjudicated: kind == Kind::Human && flag("adjudicated")? == Some(true),
+        shortened: flag("shortened")? == Some(true),
         blind: flag("blind")?,
         seen: row
             .get("seen", "a list of names", list)?

@@ -1,14 +1,15 @@
 //! Many replays at once: which to run, and running those whose verdict is not stored yet.
 
-use super::{find_task, plan};
+use super::{digest, find_task, plan, timeline};
 use crate::{
     label::Verdict,
     library::{
         Run, Settings, Standing,
         batch::{self, Progress},
     },
-    replay::{self, Cancel, HarborEngine, HarborJob, Report, SandboxKind, Stop, Task},
+    replay::{self, Cancel, HarborEngine, HarborJob, Report, SandboxKind, Stop},
     store::Store,
+    trajectory::Address,
 };
 use anyhow::Result;
 use std::{
@@ -83,9 +84,7 @@ impl Target {
                 .iter()
                 .filter_map(|judge| judge.label.boundary())
                 .collect(),
-            Target::Timeline => replay::changing_calls(&standing.run.load()?)
-                .into_iter()
-                .collect(),
+            Target::Timeline => return Ok(timeline(&standing.run.load()?)),
         };
         Ok(addresses.into_iter().map(Stop::At).collect())
     }
@@ -166,28 +165,27 @@ impl Bulk {
         }
         let (turns, cleaned) = (Turns::default(), std::sync::Once::new());
         let work = |job: &Job| {
-            let prepare = || plan(&job.run, &job.run.load()?, job.stop, settings);
-            let outcome = prepare().and_then(|plan| {
+            let prepare = || {
+                let trajectory = job.run.load()?;
+                let plan = plan(&job.run, &trajectory, job.stop, settings)?;
+                anyhow::Ok((digest(plan.task(), &trajectory, settings), plan))
+            };
+            let outcome = prepare().and_then(|(digest, plan)| {
                 plan.notices().iter().for_each(|notice| on_notice(notice));
                 if plan.sandbox() != SandboxKind::Builtin {
                     cleaned.call_once(|| _ = replay::remove_leftovers());
                 }
                 // Runs of one task share their reference solution, so one waits for the other's result.
-                let turn = (job.stop == Stop::Solution).then(|| turns.of(plan.task().digest()));
+                let turn = (job.stop == Stop::Solution).then(|| turns.of(&digest));
                 let _held = turn.as_ref().map(|turn| turn.lock());
                 let mut store = Store::open(&settings.db)?;
                 let (missing, mut outcome) =
-                    self.recall(&mut store, job, plan.task(), plan.sandbox())?;
+                    self.recall(&mut store, job, &digest, plan.sandbox())?;
                 for _ in 0..missing {
                     let Some(report) = plan.run(&|_| {}, cancel) else {
                         return Ok(None);
                     };
-                    store.add_verdict(
-                        &job.run.subject(),
-                        job.stop,
-                        plan.task().digest(),
-                        &report,
-                    )?;
+                    store.add_verdict(&job.run.subject(), job.stop, &digest, &report)?;
                     outcome = Some(Outcome::Replayed(report));
                 }
                 Ok(outcome)
@@ -203,18 +201,18 @@ impl Bulk {
         &self,
         store: &mut Store,
         job: &Job,
-        task: &Task,
+        digest: &str,
         sandbox: SandboxKind,
     ) -> Result<(usize, Option<Outcome>)> {
         if self.again {
             return Ok((self.repeats, None));
         }
-        let mut stored = store.valid_reports(Some(job.run.id), job.stop, task.digest(), sandbox)?;
+        let mut stored = store.valid_reports(Some(job.run.id), job.stop, digest, sandbox)?;
         if stored.is_empty() && job.stop == Stop::Solution {
-            stored = store.valid_reports(None, job.stop, task.digest(), sandbox)?;
+            stored = store.valid_reports(None, job.stop, digest, sandbox)?;
             stored.drain(..stored.len().saturating_sub(self.repeats));
             for report in &stored {
-                store.add_verdict(&job.run.subject(), job.stop, task.digest(), report)?;
+                store.add_verdict(&job.run.subject(), job.stop, digest, report)?;
             }
         }
         Ok((
@@ -236,7 +234,8 @@ impl Bulk {
         for (index, job) in jobs.iter().enumerate() {
             let mut prepare = || {
                 let task = find_task(&job.run, settings)?;
-                let (missing, stored) = self.recall(&mut store, job, &task, SandboxKind::Harbor)?;
+                let (missing, stored) =
+                    self.recall(&mut store, job, task.digest(), SandboxKind::Harbor)?;
                 let trajectory = Arc::new(job.run.load()?);
                 handed.extend((0..missing).map(|_| HarborJob {
                     trajectory: trajectory.clone(),
@@ -315,12 +314,18 @@ impl Summary {
     }
 }
 
-/// The reason's first clause, without the address that would set each run's apart.
-pub fn kind_of_reason(reason: &str) -> String {
-    let clause = reason.split(['\n', ';']).next().unwrap_or("");
-    let words = clause.split(": ").next().unwrap_or("").split(' ');
-    let words = words.filter(|word| word.parse::<crate::trajectory::Address>().is_err());
-    words.collect::<Vec<_>>().join(" ")
+/// The reason's start, without the addresses and paths that would set each run's apart.
+fn kind_of_reason(reason: &str) -> String {
+    let is_particular = |word: &str| {
+        word.contains('/') || word.trim_end_matches([':', ',']).parse::<Address>().is_ok()
+    };
+    let words = reason
+        .split(['\n', ';'])
+        .next()
+        .unwrap_or("")
+        .split(' ')
+        .filter(|word| !is_particular(word));
+    words.take(16).collect::<Vec<_>>().join(" ")
 }
 
 impl fmt::Display for Summary {

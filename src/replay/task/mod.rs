@@ -52,6 +52,7 @@ impl Task {
         Task::read(&find::task_dir(reference, run_path, task_dirs)?, reference)
     }
 
+    #[cfg(test)]
     pub fn open(dir: &Path) -> Result<Task> {
         Task::read(dir, &TaskRef::default())
     }

@@ -5,9 +5,12 @@ use crate::{
     library::{
         RunKey,
         batch::Progress,
-        replaying::bulk::{self, Bulk, Job, Target},
+        replaying::{
+            self,
+            bulk::{self, Bulk, Job, Target},
+        },
     },
-    replay::{self, Stop},
+    replay::Stop,
     tui::{
         actions::Action,
         message::{BatchNews, Effect, Ticket, Work},
@@ -25,19 +28,52 @@ pub struct Batch {
 impl App {
     /// In a run it starts at once; from the list it asks first, since it may take hours.
     pub(super) fn propose(&mut self, action: Action) {
-        if self.batch.is_some() {
-            return self.warn(format!(
+        match (self.work_for(action), self.obstacle()) {
+            (_, Some(why_not)) | (Err(why_not), _) => self.warn(why_not),
+            (Ok(work), _) if self.review.is_some() => self.start_batch(action, work),
+            (Ok(work), _) => {
+                let terms = format!("Replays: {}. Stored verdicts are reused.", work.size());
+                self.confirm(action, work, terms);
+            }
+        }
+    }
+
+    /// This always asks first, with an estimate, since it costs money.
+    pub(super) fn propose_judging(&mut self) {
+        match self.obstacle() {
+            Some(why_not) => self.warn(why_not),
+            None => {
+                let runs = self
+                    .chosen()
+                    .into_iter()
+                    .map(|key| self.library.run(key).clone());
+                self.effects.push(Effect::Estimate(runs.collect()));
+            }
+        }
+    }
+
+    fn obstacle(&self) -> Option<String> {
+        match self.batch {
+            Some(_) => Some(format!(
                 "A batch is still running: {} stops it",
                 self.key(Action::StopReplay)
-            ));
+            )),
+            None => self
+                .scanning
+                .then(|| "Runs are still being read; try again in a moment".to_owned()),
         }
-        if self.scanning {
-            return self.warn("Runs are still being read; try again in a moment");
-        }
-        match (self.work_for(action), &self.review) {
-            (Err(why_not), _) => self.warn(why_not),
-            (Ok(_), Some(_)) => self.start_batch(action),
-            (Ok(work), None) => self.ask_with(Purpose::Confirm(action), work.describe()),
+    }
+
+    fn chosen(&self) -> Vec<RunKey> {
+        self.review
+            .as_ref()
+            .map_or_else(|| self.list.keys.clone(), |review| vec![review.key])
+    }
+
+    pub(super) fn confirm(&mut self, action: Action, work: Work, terms: String) {
+        if self.prompt.is_none() && self.batch.is_none() {
+            self.proposed = Some((action, work));
+            self.ask_with(Purpose::Confirm, terms);
         }
     }
 
@@ -46,8 +82,7 @@ impl App {
             let standing = self.library.standing(key);
             match (action, &self.review) {
                 (Action::Timeline, Some(review)) => {
-                    let calls = replay::changing_calls(&review.outermost().transcript.trajectory);
-                    calls.into_iter().map(Stop::At).collect()
+                    replaying::timeline(&review.outermost().transcript.trajectory)
                 }
                 (Action::ReplayJudges, _) if !standing.disputed() => Vec::new(),
                 (Action::ReplayJudges, _) => Target::Judges.stops(&standing).unwrap_or_default(),
@@ -55,11 +90,7 @@ impl App {
                 _ => Target::Boundary.stops(&standing).unwrap_or_default(),
             }
         };
-        let keys = self
-            .review
-            .as_ref()
-            .map_or_else(|| self.list.keys.clone(), |review| vec![review.key]);
-        let jobs = keys.into_iter().flat_map(|key| {
+        let jobs = self.chosen().into_iter().flat_map(|key| {
             bulk::jobs(
                 self.library.run(key),
                 stops(key),
@@ -75,10 +106,7 @@ impl App {
         }
     }
 
-    pub(super) fn start_batch(&mut self, action: Action) {
-        let Ok(work) = self.work_for(action) else {
-            return;
-        };
+    pub(super) fn start_batch(&mut self, action: Action, work: Work) {
         let (ticket, origin) = (
             self.ticket(),
             (action, self.review.as_ref().map(|review| review.key)),
@@ -140,6 +168,12 @@ impl App {
             (Action::Controls, Some(doubt), _) => {
                 self.warn(format!("The verdicts of {name} are untrusted: {doubt}"))
             }
+            (Action::Controls, None, _) if standing.run.info.reward.is_none() => {
+                self.warn(format!("The reference solution passes, but {name} has no recorded reward to check the replay against"));
+            }
+            (Action::ReplayJudges, _, None) => self.tell(format!(
+                "The judges of {name} give one boundary, so the dispute does not change its verdict"
+            )),
             (Action::Controls, None, _) => self.tell(format!("The controls of {name} hold")),
             (Action::ReplayJudges, _, Some(true)) => {
                 self.warn(format!("The dispute changes the verdict of {name}"))

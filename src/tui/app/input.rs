@@ -16,7 +16,11 @@ impl App {
     pub(super) fn input(&mut self, event: Event) {
         match event {
             Event::Key(key) if key.kind != KeyEventKind::Release => self.key_press(key),
-            Event::Mouse(mouse) if self.opening.is_none() && self.prompt.is_none() => {
+            Event::Mouse(mouse)
+                if self.opening.is_none()
+                    && self.prompt.is_none()
+                    && (self.shown_scorecard().is_none() || self.popup.is_some()) =>
+            {
                 self.mouse(mouse)
             }
             // Outside a prompt a paste is dropped: its letters would be commands.
@@ -35,6 +39,7 @@ impl App {
         match action {
             _ if self.prompt.is_some() => self.prompt_key(key),
             Some(action) if self.popup.is_some() => self.popup_action(action),
+            Some(action) if self.shown_scorecard().is_some() => self.scorecard_action(action),
             Some(action) => self.perform(action),
             None => {}
         }
@@ -69,7 +74,25 @@ impl App {
                 _ => format!("That works inside a run: {} opens one", self.key(Open)),
             });
         }
+        let hidden = self
+            .review
+            .as_ref()
+            .is_some_and(|review| self.library.standing(review.key).hidden);
         match action {
+            Evaluation | Replay | ReplayHere | ReplayPane | Controls | ReplayJudges | Timeline
+            | Compare | NextWrite | PreviousWrite
+                if hidden =>
+            {
+                self.warn(format!(
+                    "This review is blind: that waits until you accept a label with {}",
+                    self.key(Accept)
+                ));
+            }
+            Judge => self.propose_judging(),
+            Scores => self.ask_for_scorecard(),
+            Queue => self.put_disputed_first(),
+            NextWrite => self.go_to_write(true),
+            PreviousWrite => self.go_to_write(false),
             Down | Up | PageDown | PageUp | Top | Bottom => match self.scope() {
                 Scope::Review => self.move_in_review(action),
                 _ => self.move_in_list(action),

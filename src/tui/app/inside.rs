@@ -86,6 +86,7 @@ impl App {
         let blocks = side_by_side(
             &recorded_output(&reader.transcript.trajectory, call.at),
             &call.text,
+            call.drift == Drift::Differs,
             width,
         );
         let finding = match call.drift {
@@ -114,7 +115,7 @@ fn recorded_output(trajectory: &Trajectory, at: Address) -> String {
         .collect()
 }
 
-fn side_by_side(recorded: &str, replayed: &str, width: usize) -> Vec<Block> {
+fn side_by_side(recorded: &str, replayed: &str, really_differs: bool, width: usize) -> Vec<Block> {
     let lines = |raw| -> Vec<String> {
         let shown = text::plain(raw);
         shown
@@ -144,6 +145,8 @@ fn side_by_side(recorded: &str, replayed: &str, width: usize) -> Vec<Block> {
     for (tag, before, after) in diff.ops().iter().map(|op| op.as_tag_tuple()) {
         let (roles, mark) = if tag == DiffTag::Equal {
             ([Role::Plain; 2], "│")
+        } else if !really_differs {
+            ([Role::Plain; 2], "~")
         } else {
             ([Role::Removed, Role::Added], "≠")
         };

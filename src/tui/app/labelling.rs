@@ -157,16 +157,19 @@ impl App {
         let as_before =
             |mine: &Record| standing.my_draft().is_none() && (mine.adjudicated || !adjudicated);
         if standing.my_label().is_some_and(as_before) {
-            return self.move_on("Already accepted".to_owned());
+            return self.move_on(format!("Kept {}: {label}", standing.run.info.case_id));
         }
         let mut seen: Vec<Seen> = standing
             .others()
             .map(|(record, _)| Seen::label_of(record))
             .collect();
-        let suggested = self
-            .review
-            .as_ref()
-            .is_some_and(|review| review.marks.checks_suggested);
+        seen.retain(|seen| !matches!(seen, Seen::Label(name) if name.starts_with("rules:")));
+        seen.extend((standing.hidden && standing.was_unveiled()).then_some(Seen::Earlier));
+        let suggested = standing.rules().is_some()
+            || self
+                .review
+                .as_ref()
+                .is_some_and(|review| review.marks.checks_suggested);
         seen.extend(suggested.then_some(Seen::Suggestions));
         seen.extend(standing.run.info.reward.map(|_| Seen::Reward));
         seen.extend((!standing.dossier.replays.is_empty()).then_some(Seen::Verdict));
@@ -192,6 +195,7 @@ impl App {
     }
 
     pub(super) fn stored(&mut self, key: RunKey, change: Change, dossier: Dossier) {
+        let was_hidden = self.library.standing(key).hidden;
         self.library.set_labels(self.library.run(key).id, dossier);
         self.refresh_marks();
         self.recount();
@@ -220,6 +224,10 @@ impl App {
             Change::Append(entry) => {
                 self.undo.push(key);
                 match entry {
+                    Entry::Accept(record) if was_hidden => {
+                        let accept = self.key(Action::Accept);
+                        self.tell(format!("Saved {name}: {}. Now you see the rest: amend it, or go on with {accept}", record.label));
+                    }
                     Entry::Accept(record) => {
                         self.move_on(format!("Saved {name}: {}", record.label))
                     }

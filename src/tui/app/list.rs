@@ -29,6 +29,8 @@ pub struct List {
     pub filter: Filter,
     pub order: Order,
     pub tally: Tally,
+    /// The runs behind a figure, and which figure.
+    pub picked: Option<(String, HashSet<RunKey>)>,
     pub search: Option<ListSearch>,
     /// Rows have arrived since `keys` was made.
     pub(super) outdated: bool,
@@ -162,6 +164,9 @@ impl App {
         if let Some(search) = &list.search {
             keys.retain(|key| search.hits.contains_key(key));
         }
+        if let Some((_, picked)) = &list.picked {
+            keys.retain(|key| picked.contains(key));
+        }
         if self.review.is_some() {
             let listed: HashSet<RunKey> = list.keys.iter().copied().collect();
             keys.retain(|key| !listed.contains(key));
@@ -201,7 +206,9 @@ impl App {
 
     /// One level out: the search, then the filter.
     pub(super) fn widen_list(&mut self) {
-        if self.list.search.is_none() {
+        if self.list.search.is_none() && self.list.picked.take().is_some() {
+            self.ask_for_scorecard();
+        } else if self.list.search.is_none() {
             self.list.filter = Filter::default();
         }
         self.search_list(None);
@@ -217,6 +224,12 @@ impl App {
             .position(|&column| column == self.list.order.column)
             .unwrap_or(0);
         self.sort_by(all[(now as isize + by).rem_euclid(all.len() as isize) as usize]);
+    }
+
+    pub(super) fn put_disputed_first(&mut self) {
+        self.list.order = Order::default();
+        self.sort_by(Column::Judges);
+        self.tell("Disputed runs come first. That finds faults, but says little about accuracy: a sample does");
     }
 
     /// Choosing the present column again reverses it.

@@ -11,6 +11,7 @@ pub mod pages;
 pub mod prompt;
 pub mod replays;
 pub mod review;
+pub mod scorecard;
 pub mod search;
 
 use super::{
@@ -38,6 +39,9 @@ pub struct App {
     pub notice: Option<(Role, String)>,
     pub replays: HashMap<RunKey, replays::Replay>,
     pub batch: Option<batch::Batch>,
+    /// Work that waits for the reviewer's consent.
+    proposed: Option<(Action, super::message::Work)>,
+    scorecard: Option<scorecard::Screen>,
     pub scanning: bool,
     pub problems: Vec<String>,
     pub opening: Option<(Ticket, RunKey)>,
@@ -75,6 +79,8 @@ impl App {
             notice: None,
             replays: HashMap::new(),
             batch: None,
+            proposed: None,
+            scorecard: None,
             scanning: true,
             problems: Vec::new(),
             opening: None,
@@ -108,6 +114,12 @@ impl App {
             Message::Hits(ticket, hits) => self.hits_found(ticket, hits),
             Message::Replay(ticket, news) => self.replay_news(ticket, news),
             Message::Batch(news) => self.batch_news(news),
+            Message::Scored(card) => self.show_scorecard(*card),
+            Message::Estimated(judging, estimate) => self.confirm(
+                Action::Judge,
+                super::message::Work::Judging(judging),
+                estimate,
+            ),
             Message::Highlighted => {}
             Message::Done(what) => self.tell(what),
             Message::Failed(why) => self.notice = Some((Role::Fail, why)),

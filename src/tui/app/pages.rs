@@ -25,6 +25,10 @@ const MARKS: &[(&str, &str)] = &[
         "A check of the first round, which exposes an error, supports a pass or gives no result",
     ),
     (
+        "◇ ~",
+        "The boundary and the label that the rules suggest, where nobody has given one",
+    ),
+    (
         "◌",
         "Likely a check: suggested by rules, and no part of the label",
     ),
@@ -94,13 +98,25 @@ impl App {
 
     fn labels(&self, review: &Review) -> Vec<Block> {
         let standing = self.library.standing(review.key);
+        let reviewer = &self.library.reviewer;
+        let amended = standing
+            .dossier
+            .blind
+            .iter()
+            .filter(|r| r.source == *reviewer && Some(*r) != standing.my_label());
         let all = standing
             .others()
+            .chain(amended.map(|record| (record, false)))
             .chain(standing.my_label().map(|mine| (mine, false)));
         let mut blocks: Vec<Block> = all
             .flat_map(|(record, stale)| describe(record, stale))
             .collect();
-        if blocks.is_empty() {
+        if standing.hidden {
+            blocks.push(Block::prose(
+                "This review is blind: the labels appear once you accept yours.",
+                Role::Dim,
+            ));
+        } else if blocks.is_empty() {
             blocks.push(Block::prose(
                 "Nobody has labelled this run. Import judges' files with --labels.",
                 Role::Dim,
@@ -187,6 +203,14 @@ fn document(markdown: &str) -> Vec<Block> {
 fn describe(record: &Record, stale: bool) -> Vec<Block> {
     let mut facts = vec![record.kind.name().to_owned()];
     facts.extend(stale.then(|| "stale".to_owned()));
+    facts.extend((record.blind == Some(true)).then(|| "blind".to_owned()));
+    facts.extend(
+        record
+            .rubric
+            .as_ref()
+            .filter(|_| record.votes())
+            .map(|version| format!("version {version}")),
+    );
     facts.extend(record.adjudicated.then(|| "adjudicated".to_owned()));
     facts.extend(
         record

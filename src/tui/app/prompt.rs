@@ -7,7 +7,7 @@ use crate::{
         search::{Field, Query},
     },
     trajectory::text::is_unsafe,
-    tui::actions::{ACTIONS, Action, Spec},
+    tui::actions::{ACTIONS, Spec},
 };
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use tui_input::{Input, InputRequest};
@@ -19,8 +19,8 @@ pub enum Purpose {
     Filter,
     Export,
     Command,
-    /// Enter starts the action's batch.
-    Confirm(Action),
+    /// Enter starts the proposed batch.
+    Confirm,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -182,7 +182,7 @@ impl App {
                     .for_each(|filter| self.set_filter(filter));
                 self.prompt = None;
             }
-            _ if matches!(prompt.purpose, Purpose::Confirm(_)) => self.prompt = None,
+            _ if prompt.purpose == Purpose::Confirm => self.prompt = None,
             (KeyCode::Tab, _) if prompt.purpose == Purpose::Filter => {
                 prompt.complete();
                 self.prompt_changed();
@@ -235,7 +235,11 @@ impl App {
         };
         let text = prompt.input.value().trim();
         match prompt.purpose {
-            Purpose::Confirm(action) => self.start_batch(action),
+            Purpose::Confirm => self
+                .proposed
+                .take()
+                .into_iter()
+                .for_each(|(action, work)| self.start_batch(action, work)),
             Purpose::Note => self.set_note(text),
             Purpose::Search if text.is_empty() => self.search(None),
             Purpose::Search => match Query::new(

@@ -188,7 +188,9 @@ impl App {
     pub fn shown_replay(&self) -> Option<&Replay> {
         let replay = self.replays.get(&self.review.as_ref()?.key)?;
         let outdated = replay.of_boundary && self.boundary_stop() != Some(replay.stop);
-        (!replay.hidden && !outdated).then_some(replay)
+        let blind = replay.purpose == Purpose::Verdict
+            && self.library.standing(self.review.as_ref()?.key).hidden;
+        (!replay.hidden && !outdated && !blind).then_some(replay)
     }
 
     pub fn running_replays(&self) -> usize {

@@ -55,6 +55,8 @@ pub struct Marks {
     pub checks: BTreeSet<usize>,
     /// The checks are the rules' guess, since the label gives none.
     pub checks_suggested: bool,
+    /// The whole label is the rules' guess.
+    pub suggested: bool,
     pub repair: Option<usize>,
     /// Each judge's boundary, with the letter that stands for the judge.
     pub judges: Vec<(usize, char)>,
@@ -109,7 +111,7 @@ impl Marks {
         let likely = label
             .as_ref()
             .map(|label| suggest::likely_checks(&transcript.trajectory, label));
-        let likely = likely.unwrap_or_default();
+        let likely = likely.filter(|_| !standing.hidden).unwrap_or_default();
         let given = label.as_ref().map_or(&[][..], Label::checks);
         let judges = &standing.dossier.judges;
         let judged =
@@ -127,7 +129,8 @@ impl Marks {
                 .copied()
                 .filter_map(row)
                 .collect(),
-            checks_suggested: !likely.is_empty(),
+            checks_suggested: !likely.is_empty() || standing.is_suggested(),
+            suggested: standing.is_suggested(),
             repair: label
                 .as_ref()
                 .and_then(|label| row(label.candidate.as_ref()?.first_repair?)),
@@ -398,6 +401,22 @@ impl App {
             forward,
             "No call is marked as a check",
         );
+    }
+
+    pub(super) fn go_to_write(&mut self, forward: bool) {
+        let Some(transcript) = self
+            .review
+            .as_ref()
+            .map(|review| review.reader.transcript.clone())
+        else {
+            return;
+        };
+        let rows = transcript
+            .deliverable_writes
+            .iter()
+            .filter_map(|&at| transcript.row_of(at))
+            .collect();
+        self.cycle(&rows, forward, "No call plainly writes a deliverable");
     }
 
     pub(super) fn go_to_next_judge(&mut self) {

@@ -2,6 +2,7 @@
 
 mod clipboard;
 mod input;
+mod judging;
 mod replaying;
 mod terminal;
 mod workers;

@@ -27,7 +27,18 @@ impl Context {
     ) {
         let tell = |news| self.send(Message::Replay(ticket, news));
         let replay = || {
-            let plan = replaying::plan(run, trajectory, stop, &self.settings)?;
+            let (plan, caveat) = match purpose {
+                Purpose::Changes(Some(split)) => {
+                    replaying::plan_changes(run, trajectory, split, &self.settings)?
+                }
+                _ => (
+                    replaying::plan(run, trajectory, stop, &self.settings)?,
+                    None,
+                ),
+            };
+            caveat
+                .into_iter()
+                .for_each(|caveat| self.send(Message::Failed(caveat)));
             tell(ReplayNews::Planned {
                 sandbox: plan.sandbox(),
                 calls: plan.call_count(),
@@ -42,7 +53,12 @@ impl Context {
                 Purpose::Verdict => {
                     let report = plan.run(&on_event, cancel).context("cancelled")?;
                     let mut store = Store::open(&self.settings.db)?;
-                    store.add_verdict(&run.subject(), stop, plan.task().digest(), &report)?;
+                    store.add_verdict(
+                        &run.subject(),
+                        stop,
+                        &replaying::digest(plan.task(), trajectory, &self.settings),
+                        &report,
+                    )?;
                     let dossier = replaying::current_dossier(run, &store, &self.settings)?;
                     ReplayNews::Finished(Box::new(report), Box::new(dossier))
                 }

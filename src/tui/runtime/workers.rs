@@ -162,11 +162,21 @@ impl Workers {
                 self.shell = Some(held);
                 return None;
             }
+            Effect::Score(mut card) => self.jobs.spawn_blocking(move || {
+                card.measure_distances();
+                context.send(Message::Scored(card));
+            }),
+            Effect::Estimate(runs) => self.jobs.spawn_blocking(move || context.estimate(runs)),
             Effect::Release(held) => self.awaited.spawn_blocking(move || drop(held)),
             Effect::Batch(ticket, work) => {
                 let cancel = self.cancels.entry(ticket).or_default().clone();
-                self.awaited
-                    .spawn_blocking(move || context.batch(&work, &cancel))
+                // Quitting waits for sandboxes to be torn down, but not for a model to reply.
+                let set = if matches!(work, Work::Judging(_)) {
+                    &mut self.jobs
+                } else {
+                    &mut self.awaited
+                };
+                set.spawn_blocking(move || context.batch(&work, &cancel))
             }
             Effect::Export {
                 path,
@@ -295,7 +305,7 @@ impl Context {
                 let id = opened.run.id;
                 self.send(Message::Opened(ticket, Ok(Box::new(opened))));
                 // Reading must work with a store that cannot be written, so this may fail quietly.
-                _ = store.record_visit(&self.settings.reviewer, id, asked_at);
+                _ = store.record_visit(&self.settings.reviewer, id, asked_at, !self.settings.blind);
             }
             Err(error) => self.send(Message::Opened(ticket, Err(error))),
         }
@@ -314,6 +324,7 @@ impl Context {
     fn batch(&self, work: &Work, cancel: &Cancel) {
         let summary = match work {
             Work::Replays(jobs, bulk) => self.replay_in_bulk(jobs, bulk, cancel),
+            Work::Judging(judging) => self.judge(judging, cancel),
         };
         self.send(Message::Batch(BatchNews::Ended(described(summary))));
     }

@@ -57,7 +57,7 @@ fn a_run_without_judges_is_labelled_with_guidance_and_exported() {
         &home,
         &shell_run(&[("sort a > b", ""), ("cat b", "x"), ("ls", "b")]),
     );
-    session.press("a").shows("First put the boundary");
+    session.press("1").shows("First put the boundary");
     session.press("km").shows("not a tool call");
     session
         .press("jmt")
@@ -121,7 +121,7 @@ fn labels_follow_a_moved_run_and_go_stale_when_its_steps_change() {
     Session::reviewing(&home, &run.replace("touch b", "touch c"))
         .press("j")
         .shows("me 2.0 not checked stale")
-        .shows("no label yet");
+        .shows("not yet accepted");
 }
 
 #[test]

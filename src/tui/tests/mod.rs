@@ -1,5 +1,6 @@
 //! Keys in, screens out: the real state, workers and store behind a terminal in memory.
 
+mod calibrating;
 mod labelling;
 mod listing;
 mod reading;
@@ -69,12 +70,19 @@ fn parse_keys(mut keys: &str) -> Vec<KeyEvent> {
 impl Session {
     /// The store is in `home`, so a second session there is a restart.
     fn open(home: &Folder, path: PathBuf, reviewer: &str) -> Session {
-        let settings = Settings {
+        Session::with(Session::settings(home, path, reviewer))
+    }
+
+    fn settings(home: &Folder, path: PathBuf, reviewer: &str) -> Settings {
+        Settings {
             paths: vec![path],
             db: home.path("store.db"),
             reviewer: reviewer.to_owned(),
             ..Settings::default()
-        };
+        }
+    }
+
+    fn with(settings: Settings) -> Session {
         let runtime = tokio::runtime::Builder::new_current_thread()
             .build()
             .unwrap();
@@ -204,7 +212,7 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 12, ..crate::testing::seeded() })]
     #[test]
     fn any_keys_at_any_size_leave_a_screen_and_an_exportable_store(
-        moves in prop::collection::vec(("<Enter>|<Esc>|<Tab>|<End>|[]a-df-qs-xzA-QT-Z0-3/?<>日 \\[-]", 0..140u16, 0..40u16), 60),
+        moves in prop::collection::vec(("<Enter>|<Esc>|<Tab>|<End>|[]a-df-qs-xzA-EG-QU-Z0-3#{}/?<>日 \\[-]", 0..140u16, 0..40u16), 60),
     ) {
         let home = Folder::new();
         let mut session = Session::sample(&home, "Ku7eZ2g");

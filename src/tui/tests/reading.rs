@@ -88,7 +88,7 @@ fn writes_and_edits_read_alike_whichever_tool_made_them() {
     let step = json!({"message": "Three ways.", "reasoning_content": "a\nb", "tool_calls": calls,
         "observation": {"results": [{"content": "ok"}]}});
     let mut session = Session::reviewing(&home, &json!({"steps": [step]}).to_string());
-    session.shows("2 lines of reasoning folded");
+    session.press("g").shows("2 lines of reasoning folded");
     insta::assert_snapshot!("edit", session.press("G").screen());
 }
 

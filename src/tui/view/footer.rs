@@ -17,6 +17,14 @@ use unicode_width::UnicodeWidthChar;
 const PALETTE_ROWS: usize = 10;
 const OUTCOMES: &[Action] = &[ExposesError, SupportsPass, NoResult];
 
+const SCORECARD: [(&[Action], &str); 5] = [
+    (&[Down, NextPane], "cell"),
+    (&[Open], "its runs"),
+    (&[NextRun], "rater"),
+    (&[SortNext], "blind or assisted"),
+    (&[Back], "back"),
+];
+
 impl Canvas<'_> {
     pub(super) fn footer(&mut self) {
         let [_, area] = layout::body_and_footer(self.app.screen);
@@ -74,6 +82,9 @@ impl Canvas<'_> {
                 &[Replay],
                 &[Export],
                 &[Quit],
+                &[Judge],
+                &[Scores],
+                &[Queue],
                 &[SortReverse],
                 &[Palette],
             ],
@@ -149,16 +160,28 @@ impl Canvas<'_> {
         let mut room =
             (area.width as usize).saturating_sub(right.iter().map(Span::width).sum::<usize>() + 1);
         let mut left = Vec::new();
-        for actions in self.relevant() {
+        let on_scorecard = self.app.shown_scorecard().is_some() && self.app.popup.is_none();
+        let worded = |actions: &'static [Action]| {
+            (
+                actions,
+                if actions == OUTCOMES {
+                    "outcome"
+                } else {
+                    actions[0].spec().hint
+                },
+            )
+        };
+        let offered = if on_scorecard {
+            SCORECARD.to_vec()
+        } else {
+            self.relevant().into_iter().map(worded).collect()
+        };
+        for (actions, words) in offered {
             let keys: Vec<String> = actions
                 .iter()
                 .map(|&action| self.app.keymap.key(action))
                 .collect();
-            let words = if actions == OUTCOMES {
-                "outcome"
-            } else {
-                actions[0].spec().hint
-            };
+
             let hint = [
                 self.span(Role::Key, format!(" {}", keys.join(" "))),
                 self.span(Role::Dim, format!(" {words} ")),
@@ -179,7 +202,7 @@ impl Canvas<'_> {
             Purpose::Filter => (" Filter: ", "reward:0 model:qwen -is:reviewed"),
             Purpose::Export => (" Export to: ", self.app.default_export_path()),
             Purpose::Command => (" :", ""),
-            Purpose::Confirm(_) => (" Enter starts; any other key does not ", ""),
+            Purpose::Confirm => (" Enter starts; any other key does not ", ""),
         };
         let room = (area.width as usize).saturating_sub(name.len() + 1);
         let shown: Vec<char> = self

@@ -57,6 +57,11 @@ impl Canvas<'_> {
             line.extend(stale.then(|| self.span(Role::Warning, "stale ")));
             line.extend(
                 record
+                    .shortened
+                    .then(|| self.span(Role::Warning, "shortened ")),
+            );
+            line.extend(
+                record
                     .adjudicated
                     .then(|| self.span(Role::Heading, "ruling ")),
             );

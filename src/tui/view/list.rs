@@ -171,12 +171,16 @@ impl Canvas<'_> {
             }),
             Column::Calls if standing.run.pending => None,
             Column::Calls => Some((Role::Dim, format!("{:>5}", standing.run.tool_calls))),
-            Column::Reward => info.reward.map(|reward| {
+            Column::Reward if !standing.hidden => info.reward.map(|reward| {
                 let mark = if reward.passes() { '✔' } else { '✗' };
                 (reward_role(reward), format!("{mark} {reward}"))
             }),
             Column::Label if info.unreadable => Some((Role::Warning, "cannot be read".to_owned())),
             Column::Label if info.cut_short => Some((Role::Dim, "being written".to_owned())),
+            Column::Reward => Some((Role::Dim, "hidden".to_owned())),
+            Column::Label if standing.is_suggested() => standing
+                .shown()
+                .map(|label| (Role::Suggestion, format!("~{label}"))),
             Column::Label => standing
                 .shown()
                 .map(|label| (meaning_role(label.meaning()), label.to_string())),
@@ -251,6 +255,11 @@ impl Canvas<'_> {
             ),
         };
         let mut right = Vec::new();
+        right.extend(
+            list.picked
+                .as_ref()
+                .map(|(figure, _)| self.span(Role::Key, format!("{figure}  "))),
+        );
         if !list.filter.query().is_empty() {
             right.push(self.span(Role::Key, format!("{}  ", list.filter.query())));
         }

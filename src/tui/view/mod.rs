@@ -48,9 +48,16 @@ pub fn draw(frame: &mut Frame, app: &App, theme: &Theme) {
     if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
         return canvas.line(area, vec![canvas.span(Role::Warning, "Enlarge the window")]);
     }
-    match &app.review {
-        Some(review) => canvas.review(review),
-        None => canvas.list(),
+    match (&app.review, app.shown_scorecard()) {
+        (_, Some(scorecard)) => {
+            let (area, title) = (
+                layout::body_and_footer(app.screen)[0],
+                vec![canvas.span(Role::Heading, scorecard.title())],
+            );
+            canvas.paged(area, title, true, (&scorecard.page, scorecard.pager), None);
+        }
+        (Some(review), _) => canvas.review(review),
+        (None, _) => canvas.list(),
     }
     if let Some(popup) = &app.popup {
         let area = layout::popup(app.screen);

@@ -29,6 +29,15 @@ pub(super) fn mark(review: &Review, row: usize) -> Mark {
     let label = marks.label.as_ref();
     let is_check = marks.checks.contains(&row);
     let (glyph, role, meaning, rank) = match &review.reader.transcript.rows[row].kind {
+        _ if marks.boundary == Some(row) && marks.suggested => {
+            ("◇", Role::Suggestion, "suggested boundary", 0)
+        }
+        _ if marks.repair == Some(row) && marks.suggested => (
+            "↻",
+            Role::Suggestion,
+            "likely the first repair (suggested)",
+            2,
+        ),
         _ if marks.boundary == Some(row) => match label.and_then(Label::typed_boundary) {
             Some((_, BoundaryType::IncludesFirstVerification)) => {
                 ("◆", Role::Boundary, "boundary and first check", 0)
@@ -88,16 +97,29 @@ impl Canvas<'_> {
         }
     }
 
-    /// Each verdict holds until the next, so one sees where the work became right and where it broke.
+    /// Each verdict holds until the next change, so one sees where the work became right and where it broke.
     fn verdict_strip(&mut self, area: Rect, review: &Review, strip: Strip) {
+        let transcript = &review.reader.transcript;
+        let changing: Vec<usize> = transcript
+            .changing_calls
+            .iter()
+            .filter_map(|&at| transcript.row_of(at))
+            .collect();
+        let changes_between = |graded: usize, end: usize| {
+            changing
+                .get(changing.partition_point(|&row| row <= graded))
+                .is_some_and(|&row| row < end)
+        };
         let cell = |cell| {
             let rows = strip.rows_of(cell);
             match review.marks.verdicts.range(..rows.end).next_back() {
                 Some((row, &verdict)) if rows.contains(row) => {
                     self.span(verdict_role(verdict), verdict_letter(verdict))
                 }
-                Some((_, &verdict)) => self.span(verdict_role(verdict), "─"),
-                None => self.span(Role::Plain, " "),
+                Some((&row, &verdict)) if !changes_between(row, rows.end) => {
+                    self.span(verdict_role(verdict), "─")
+                }
+                _ => self.span(Role::Plain, " "),
             }
         };
         let spans = (0..strip.cells).map(cell).collect();
@@ -124,6 +146,10 @@ impl Canvas<'_> {
             match review.marks.row_at(line) {
                 Some(row) if row >= rows.len() => break,
                 Some(row) => self.outline_row(area, review, row, place_width),
+                None if review.marks.suggested => {
+                    let rule = format!("{:┄^1$}", " suggested candidate ", area.width as usize);
+                    self.line(area, vec![self.span(Role::Suggestion, rule)]);
+                }
                 None => {
                     let rule = format!("{:━^1$}", " candidate ", area.width as usize);
                     self.line(area, vec![self.span(Role::Boundary, rule)]);

@@ -49,6 +49,7 @@ impl Canvas<'_> {
             Some(reward) if reward.passes() => self.span(Role::Pass, "final PASS"),
             Some(reward) if reward.value() == 0.0 => self.span(Role::Fail, "final FAIL"),
             Some(reward) => self.span(reward_role(reward), format!("final FAIL {reward}")),
+            None if standing.hidden => self.span(Role::Key, "blind"),
             None => self.span(Role::Dim, "no reward"),
         });
         if standing.disputed() {
