@@ -36,24 +36,29 @@ fn reports(jobs: &[HarborJob], cancel: &Cancel) -> Vec<anyhow::Result<Report>> {
 fn what_cannot_be_replayed_is_refused_without_starting_harbor() {
     let plain = task("true");
     let prying = task("true").file("task.toml", "environment.env.KEY = '${KEY}'");
-    let compose = "services: {main: {privileged: true}}";
-    let privileged = task("true").file("environment/docker-compose.yaml", compose);
     let jobs = [
         job(&plain, run([Action::Unknown]), Stop::End),
         job(&plain, run([]), at("9.0")),
         job(&prying, run([]), Stop::End),
-        job(&privileged, run([]), Stop::End),
     ];
     let reports = reports(&jobs, &Cancel::default());
-    assert_eq!(reports.len(), 4);
-    for (report, cause) in
-        reports
-            .into_iter()
-            .zip(["some_tool", "9.0", "--allow-host", "--allow-host"])
+    assert_eq!(reports.len(), 3);
+    for (report, cause) in reports
+        .into_iter()
+        .zip(["some_tool", "9.0", "--allow-host"])
     {
         let refusal = format!("{:#}", report.unwrap_err());
         assert!(refusal.contains(cause), "{refusal}");
     }
+}
+
+#[test]
+#[ignore = "needs Docker Compose"]
+fn a_privileged_compose_file_is_refused() {
+    let compose = "services: {main: {privileged: true}}";
+    let privileged = task("true").file("environment/docker-compose.yaml", compose);
+    let mut reports = reports(&[job(&privileged, run([]), Stop::End)], &Cancel::default());
+    assert!(format!("{:#}", reports.remove(0).unwrap_err()).contains("--allow-host"));
 }
 
 #[test]
