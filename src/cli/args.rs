@@ -1,6 +1,6 @@
 //! The commands and flags.
 
-use super::{WrongCall, calibrate, export, judge, list, replay, sample, show};
+use super::{WrongCall, audit, calibrate, export, judge, list, replay, sample, show};
 use crate::{
     config::{self, Config},
     library::{Settings, filter::Filter, samples},
@@ -57,6 +57,8 @@ pub enum Command {
     Sample(sample::Args),
     /// Score the judges, the rules and the vote against people's labels
     Calibrate(calibrate::Args),
+    /// Test what agents claimed against what their runs show
+    Audit(audit::Args),
 }
 
 #[derive(Debug, Default, Args)]
@@ -128,6 +130,7 @@ impl Cli {
             Some(Command::Judge(args)) => &mut args.paths,
             Some(Command::Sample(args)) => &mut args.paths,
             Some(Command::Calibrate(args)) => &mut args.paths,
+            Some(Command::Audit(args)) => &mut args.paths,
         }
     }
 }
@@ -186,6 +189,7 @@ impl Shared {
             blind: self.blind,
             panel: config.judge.clone(),
             budget: config.budget,
+            workers: None,
             labels: self.labels.clone(),
             judges: if self.judges.is_empty() {
                 &config.judges

@@ -4,7 +4,10 @@ use super::{Done, Session, WrongCall, args::Paths, judge, note, print, print_jso
 use crate::{
     export::{rows, scorecard},
     label::Label,
-    library::scorecard::{Basis, Scorecard, VOTE},
+    library::{
+        judging::Judging,
+        scorecard::{Basis, Scorecard, VOTE},
+    },
     stats::{Rate, sampling::Split},
     store::{Check, Store},
     trajectory::text::literal,
@@ -33,7 +36,7 @@ pub struct Args {
     #[arg(long, value_name = "SHARE", value_parser = super::share, conflicts_with = "compare")]
     min_accuracy: Option<f64>,
     #[command(flatten)]
-    model: judge::ModelArgs,
+    model: super::model::ModelArgs,
 }
 
 pub fn run(mut session: Session, args: &Args) -> Result<Done> {
@@ -88,16 +91,19 @@ pub fn run(mut session: Session, args: &Args) -> Result<Done> {
     let (mut document, mut text, mut failed) =
         (serde_json::Map::new(), String::new(), card.cases.is_empty());
     if let Some(min_accuracy) = args.min_accuracy.filter(|_| !failed) {
-        args.model.apply(&mut session.settings);
+        args.model.set_panel(&mut session.settings);
         let now = jiff::Timestamp::now();
         if session.settings.panel.is_empty() {
             note("no judge is set up, so the stored labels are checked as they are");
         } else {
-            let mut judging = args
-                .model
-                .judging(&session, card.cases.iter().map(|case| case.key))?;
-            judging.salt = now.to_string();
-            if !judge::ask(&judging, &session.settings)?.0.is_complete() {
+            let runs = card.cases.iter().map(|case| case.run.clone());
+            let mut judging = Judging::new(&session.settings, runs).map_err(super::wrong_call)?;
+            judging.terms.salt = now.to_string();
+            if !judge::ask(&judging, &session.settings)?
+                .0
+                .account
+                .is_complete()
+            {
                 bail!("not every case was answered, so no check was recorded");
             }
             let names = judging

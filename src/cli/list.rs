@@ -61,11 +61,7 @@ pub fn run(session: &Session, args: &Args) -> Result<Done> {
 }
 
 fn search<'a>(session: &'a Session, query: &Query) -> Vec<(Standing<'a>, Option<Hit>)> {
-    let runs: Vec<_> = session
-        .selected
-        .iter()
-        .map(|&key| session.library.run(key).clone())
-        .collect();
+    let runs = session.runs();
     let standing = |index: usize| session.library.standing(session.selected[index]);
     let mut found = Vec::new();
     query.search(&runs, |hits, _| {

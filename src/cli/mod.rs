@@ -1,12 +1,14 @@
 //! The command line. Results go to standard output; progress and warnings go to standard error.
 
 mod args;
+mod audit;
 mod calibrate;
 mod export;
 mod import;
 mod interrupt;
 mod judge;
 mod list;
+mod model;
 mod replay;
 mod sample;
 mod session;
@@ -43,6 +45,10 @@ impl Done {
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 struct WrongCall(String);
+
+fn wrong_call(error: anyhow::Error) -> WrongCall {
+    WrongCall(format!("{error:#}"))
+}
 
 pub fn run() -> ExitCode {
     match dispatch(Cli::parse()) {
@@ -81,6 +87,7 @@ fn dispatch(mut cli: Cli) -> Result<Done> {
         Some(Command::Judge(args)) => judge::run(session()?, args),
         Some(Command::Sample(args)) => sample::run(&session()?, args),
         Some(Command::Calibrate(args)) => calibrate::run(session()?, args),
+        Some(Command::Audit(args)) => audit::run(session()?, args),
         Some(Command::Import(_)) => import::run(shared, &paths),
         Some(Command::Export(args)) => export::run(&session()?, args),
         Some(Command::Replay(args)) => replay::run(session()?, args),
@@ -90,7 +97,7 @@ fn dispatch(mut cli: Cli) -> Result<Done> {
 fn interface(shared: &Shared, paths: &Paths, theme: Option<&str>) -> Result<Done> {
     let (settings, config) = shared.resolve(paths)?;
     let theme = Theme::load(theme.or(config.theme.as_deref()));
-    let theme = theme.map_err(|error| WrongCall(format!("{error:#}")))?;
+    let theme = theme.map_err(wrong_call)?;
     if !io::stdout().is_terminal() {
         bail!(WrongCall(
             "the interface needs a terminal; `trajlens list` prints the runs".into()

@@ -5,8 +5,11 @@ use super::{
     args::{Paths, Shared},
     note,
 };
-use crate::library::{self, Library, RunKey, Settings, Standing, import::Problem, sort::Order};
+use crate::library::{
+    self, Library, Run, RunKey, Settings, Standing, import::Problem, sort::Order,
+};
 use anyhow::{Result, bail};
+use std::sync::Arc;
 
 const PROBLEMS_SHOWN: usize = 10;
 
@@ -73,6 +76,13 @@ impl Session {
             ));
         }
         Ok(())
+    }
+
+    pub fn runs(&self) -> Vec<Arc<Run>> {
+        self.selected
+            .iter()
+            .map(|&key| self.library.run(key).clone())
+            .collect()
     }
 
     pub fn standings(&self) -> impl Iterator<Item = Standing<'_>> {

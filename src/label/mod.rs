@@ -3,6 +3,7 @@
 mod edit;
 mod fields;
 pub mod file;
+mod finding;
 mod record;
 pub mod rules;
 pub mod suggest;
@@ -10,6 +11,7 @@ mod verdict;
 mod vote;
 
 pub use edit::{Edit, Refusal};
+pub use finding::{Finding, Rule};
 pub use record::{Draft, Kind, Line, Record, Seen};
 pub use verdict::Verdict;
 pub use vote::{Panel, Vote, disputed};

@@ -80,3 +80,10 @@ fn ends_by_choice(trajectory: &Trajectory) -> bool {
             None => !step.parse_error,
         })
 }
+
+pub fn examine(
+    trajectory: &Trajectory,
+    _: &crate::trajectory::RunInfo,
+) -> (Option<Suggestion>, Vec<super::Finding>) {
+    (judge(trajectory), Vec::new())
+}

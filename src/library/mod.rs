@@ -1,5 +1,7 @@
 //! What is open: the runs found on disk, joined with the labels and verdicts in the store.
 
+pub mod asking;
+pub mod auditing;
 pub mod batch;
 pub mod filter;
 pub mod import;

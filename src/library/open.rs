@@ -23,6 +23,8 @@ pub struct Settings {
     pub panel: std::collections::BTreeMap<String, crate::judge::Setup>,
     /// Dollars that one batch of requests may cost.
     pub budget: Option<f64>,
+    /// How many requests are under way at once.
+    pub workers: Option<usize>,
     pub blind: bool,
     /// Only its members are open.
     pub sample: Option<std::sync::Arc<crate::stats::sampling::Sample>>,

@@ -2,9 +2,9 @@
 
 use crate::{
     formats::{Recording, Source},
-    label::{Kind, Record, rules},
+    label::{Finding, Kind, Record, rules},
     store::Subject,
-    trajectory::{RunInfo, Trajectory, TrajectoryId, Usage},
+    trajectory::{Action, RunInfo, Speaker, Step, Trajectory, TrajectoryId, Usage},
 };
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -20,12 +20,18 @@ pub struct Run {
     pub id: TrajectoryId,
     pub steps: usize,
     pub tool_calls: usize,
+    /// The agent's steps.
+    pub turns: usize,
+    /// The calls other than the completion signal.
+    pub working_calls: usize,
     pub usage: Usage,
     /// No step comes from a continuation or a subagent, which may be in another file.
     pub in_one_file: bool,
     /// The rules' label, with their reasons as its note.
     #[serde(with = "as_json")]
     pub suggestion: Option<Box<Record>>,
+    /// What the audit rules found.
+    pub findings: Vec<Finding>,
     pub warnings: Vec<String>,
 }
 
@@ -39,9 +45,12 @@ impl Run {
             id: TrajectoryId::default(),
             steps: 0,
             tool_calls: 0,
+            turns: 0,
+            working_calls: 0,
             usage: Usage::default(),
             in_one_file: false,
             suggestion: None,
+            findings: Vec::new(),
             warnings: Vec::new(),
         }
     }
@@ -49,6 +58,8 @@ impl Run {
     pub(super) fn new(source: &Source, part: usize, recording: &Recording) -> Self {
         let trajectory = &recording.trajectory;
         let mut steps = trajectory.steps.iter();
+        let (suggestion, findings) = rules::examine(trajectory, &recording.info);
+        let is_turn = |step: &&Step| step.speaker == Speaker::Agent && !step.copied;
         let mut run = Run {
             source: source.clone(),
             part,
@@ -57,14 +68,20 @@ impl Run {
             id: trajectory.id,
             steps: trajectory.step_count(),
             tool_calls: trajectory.calls().count(),
+            turns: trajectory.steps.iter().filter(is_turn).count(),
+            working_calls: trajectory
+                .calls()
+                .filter(|(_, call)| call.action != Action::Done)
+                .count(),
             usage: trajectory.usage,
             in_one_file: steps.all(|step| step.id.segment == 0 && step.subagents.is_empty()),
-            suggestion: rules::judge(trajectory).map(|suggestion| {
+            suggestion: suggestion.map(|suggestion| {
                 Box::new(Record {
                     note: suggestion.reasons.join(" "),
                     ..Record::new(suggestion.label, "rules", Kind::Rules)
                 })
             }),
+            findings,
             warnings: trajectory.warnings.clone(),
         };
         if run.is_being_written() {
@@ -97,12 +114,18 @@ impl Run {
                 ..self.info.clone()
             },
             suggestion: None,
+            findings: Vec::new(),
             ..self.clone()
         }
     }
 
     pub fn is_named(&self, name: &str) -> bool {
         name == self.info.case_id || name.parse() == Ok(self.id)
+    }
+
+    /// The folder that holds the trial or the file.
+    pub fn job(&self) -> Option<&str> {
+        self.source.path.parent()?.file_name()?.to_str()
     }
 
     pub fn subject(&self) -> Subject {

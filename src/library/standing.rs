@@ -2,7 +2,7 @@
 
 use super::Run;
 use crate::{
-    label::{self, Draft, Kind, Label, Panel, Record, Verdict, Vote},
+    label::{self, Draft, Finding, Kind, Label, Panel, Record, Verdict, Vote},
     replay::Stop,
     stats::{Class, Facts},
     store::{Dossier, Replayed},
@@ -89,6 +89,11 @@ impl<'a> Standing<'a> {
             && self
                 .effective()
                 .is_some_and(|(_, source)| source == LabelSource::Rules)
+    }
+
+    /// The rules' findings, then those of the models that audited the run.
+    pub fn findings(&self) -> impl Iterator<Item = &'a Finding> + use<'a> {
+        self.run.findings.iter().chain(&self.dossier.findings)
     }
 
     pub fn was_unveiled(&self) -> bool {

@@ -8,8 +8,8 @@ use crate::{
 };
 use anyhow::Result;
 use jiff::Timestamp;
-use rusqlite::{Params, params};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use rusqlite::params;
+use serde::{Deserialize, Serialize};
 
 /// How one rater did on the known answers at one time.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -23,18 +23,6 @@ pub struct Check {
 }
 
 impl Store {
-    fn documents<T: DeserializeOwned>(&self, select: &str, values: impl Params) -> Result<Vec<T>> {
-        self.read(|connection| {
-            let mut statement = connection.prepare_cached(select)?;
-            let rows = statement.query_map(values, |row| row.get::<_, String>(0))?;
-            rows.map(|json| Ok(serde_json::from_str(&json?)?)).collect()
-        })
-    }
-
-    fn execute(&mut self, change: &str, values: impl Params) -> Result<()> {
-        self.write(|transaction| Ok(transaction.execute(change, values).map(drop)?))
-    }
-
     pub fn answer(&self, request: &str) -> Result<Option<Reply>> {
         Ok(self
             .documents("SELECT reply FROM answers WHERE request = ?", [request])?

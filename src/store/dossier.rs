@@ -2,13 +2,13 @@
 
 use super::{Store, labels, verdicts};
 use crate::{
-    label::{Draft, Line, Record, Verdict},
+    label::{Draft, Finding, Line, Record, Verdict},
     replay::{SandboxKind, Stop},
     trajectory::{Reward, TrajectoryId},
 };
 use anyhow::Result;
 use rusqlite::{Connection, Row, Transaction, params};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 pub type Ledger = HashMap<TrajectoryId, Dossier>;
 
@@ -39,6 +39,9 @@ pub struct Dossier {
     pub drafts: BTreeMap<String, Draft>,
     /// Oldest first.
     pub replays: Vec<Replayed>,
+    /// From the models that audited the run.
+    pub findings: Vec<Finding>,
+    pub tags: BTreeSet<String>,
 }
 
 /// A stored verdict. Its full report is fetched by `id`.
@@ -51,6 +54,8 @@ pub struct Replayed {
     pub sandbox: Option<SandboxKind>,
     pub verdict: Verdict,
     pub reward: Option<Reward>,
+    /// Why it is invalid.
+    pub reason: Option<String>,
 }
 
 impl Dossier {
@@ -65,6 +70,8 @@ impl Dossier {
         unveiled_to: Vec::new(),
         drafts: BTreeMap::new(),
         replays: Vec::new(),
+        findings: Vec::new(),
+        tags: BTreeSet::new(),
     };
 
     pub fn records(&self) -> impl Iterator<Item = &Record> {
@@ -129,6 +136,20 @@ fn load(connection: &Connection, only: Option<TrajectoryId>) -> Result<Ledger> {
         Ok(())
     })?;
     each(verdicts::SELECT, "ORDER BY id", verdicts::add)?;
+    each(
+        "SELECT trajectory_id, body FROM findings",
+        "ORDER BY source",
+        |dossier, row| {
+            dossier
+                .findings
+                .extend(serde_json::from_str::<Vec<_>>(row.get_ref(1)?.as_str()?)?);
+            Ok(())
+        },
+    )?;
+    each("SELECT trajectory_id, tag FROM tags", "", |dossier, row| {
+        dossier.tags.insert(row.get(1)?);
+        Ok(())
+    })?;
     Ok(ledger)
 }
 

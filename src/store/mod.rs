@@ -3,19 +3,22 @@
 //! Every write is committed and synced before it returns. The rollback journal is used because
 //! write-ahead logging is unsafe on the network file systems where many home folders are.
 
+mod browsing;
 mod calibration;
 mod dossier;
 mod labels;
 mod verdicts;
 mod visits;
 
+pub use browsing::Retag;
 pub use calibration::Check;
 pub use dossier::{Dossier, Ledger, Replayed, Subject};
 pub use labels::Entry;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, Params, Transaction, TransactionBehavior};
 use rusqlite_migration::{M, Migrations};
+use serde::de::DeserializeOwned;
 use std::{
     path::{Path, PathBuf},
     time::Duration,
@@ -25,6 +28,7 @@ use std::{
 const MIGRATIONS: &[M] = &[
     M::up(include_str!("schema/1.sql")),
     M::up(include_str!("schema/2.sql")),
+    M::up(include_str!("schema/3.sql")),
 ];
 const APPLICATION_ID: i64 = 0x7472_6a6c;
 const WAIT_FOR_OTHER_WRITERS: Duration = Duration::from_secs(20);
@@ -56,6 +60,18 @@ impl Store {
     fn read<T>(&self, query: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
         let snapshot = || query(&*self.connection.unchecked_transaction()?);
         snapshot().map_err(|error| explain(&self.path, error))
+    }
+
+    fn documents<T: DeserializeOwned>(&self, select: &str, values: impl Params) -> Result<Vec<T>> {
+        self.read(|connection| {
+            let mut statement = connection.prepare_cached(select)?;
+            let rows = statement.query_map(values, |row| row.get::<_, String>(0))?;
+            rows.map(|json| Ok(serde_json::from_str(&json?)?)).collect()
+        })
+    }
+
+    fn execute(&mut self, change: &str, values: impl Params) -> Result<()> {
+        self.write(|transaction| Ok(transaction.execute(change, values).map(drop)?))
     }
 
     fn write<T>(&mut self, change: impl FnOnce(&Transaction) -> Result<T>) -> Result<T> {

@@ -11,7 +11,8 @@ use jiff::Timestamp;
 use rusqlite::{Row, Transaction, params};
 
 pub(super) const SELECT: &str =
-    "SELECT trajectory_id, id, at, task_digest, verdict, reward, sandbox FROM verdicts";
+    "SELECT trajectory_id, id, at, task_digest, verdict, reward, sandbox,
+    CASE verdict WHEN 'invalid' THEN report ->> 'reason' END FROM verdicts";
 const INSERT: &str = "INSERT INTO verdicts
     (trajectory_id, at, task_digest, sandbox, verdict, reward, stored_at, report)
     VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
@@ -109,6 +110,7 @@ pub(super) fn add(dossier: &mut Dossier, row: &Row) -> Result<()> {
         sandbox: serde_json::from_value(row.get::<_, Option<String>>(6)?.into())?,
         verdict: serde_json::from_value(row.get_ref(4)?.as_str()?.into())?,
         reward: row.get::<_, Option<f64>>(5)?.and_then(Reward::new),
+        reason: row.get(7)?,
     });
     Ok(())
 }

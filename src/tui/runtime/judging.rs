@@ -4,7 +4,6 @@ use super::workers::{Context, described};
 use crate::{
     library::{Run, judging::Judging},
     replay::Cancel,
-    store::Store,
     tui::message::Message,
 };
 use anyhow::{Result, ensure};
@@ -18,7 +17,7 @@ impl Context {
             let terms = format!(
                 "{}: {}",
                 names.join(", "),
-                judging.estimate(&Store::open(&self.settings.db)?)?
+                judging.estimate(&self.settings)?
             );
             Ok(Message::Estimated(Box::new(judging), terms))
         };
@@ -29,7 +28,7 @@ impl Context {
         let summary = judging.run(&self.settings, cancel, |run, _, _, progress| {
             self.batch_step(run, progress)
         })?;
-        ensure!(summary.is_complete(), "{summary}");
+        ensure!(summary.account.is_complete(), "{summary}");
         Ok(summary.to_string())
     }
 }
