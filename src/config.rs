@@ -18,7 +18,9 @@ pub struct Config {
     pub sandbox: Option<crate::replay::SandboxChoice>,
     pub tools: std::collections::BTreeMap<String, crate::replay::ToolMapping>,
     pub judge: std::collections::BTreeMap<String, crate::judge::Setup>,
+    pub auditor: Option<crate::judge::Setup>,
     pub budget: Option<f64>,
+    pub pass_at: Option<f64>,
     pub theme: Option<String>,
 }
 
@@ -35,7 +37,8 @@ impl Config {
         let prompts = config
             .judge
             .values_mut()
-            .flat_map(|judge| &mut judge.prompt);
+            .chain(&mut config.auditor)
+            .flat_map(|setup| &mut setup.prompt);
         for path in config.db.iter_mut().chain(&mut config.tasks).chain(prompts) {
             *path = folder.join(expand_home(path));
         }

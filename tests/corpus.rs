@@ -79,3 +79,12 @@ fn the_whole_corpus_opens_as_one_library() {
     // An unreadable run has no steps, and its reason among its warnings.
     assert_eq!(count(&rows, |row| row["steps"] == 0), 0);
 }
+
+#[test]
+#[ignore = "needs the corpus"]
+fn the_report_gives_the_published_pass_rates() {
+    let overall = &Home::new().json(&format!("report {}/tb21", corpus()))["overall"];
+    let percent =
+        |metric: &str| format!("{:.1}", overall[metric]["value"].as_f64().unwrap() * 100.0);
+    assert_eq!([percent("pass_at_1"), percent("oracle")], ["78.7", "96.6"]);
+}

@@ -1,13 +1,18 @@
 //! The commands and flags.
 
-use super::{WrongCall, audit, calibrate, export, judge, list, replay, sample, show};
+use super::{WrongCall, audit, calibrate, export, judge, list, replay, report, sample, show, tag};
 use crate::{
     config::{self, Config},
-    library::{Settings, filter::Filter, samples},
+    library::{
+        Settings,
+        filter::Filter,
+        link::{self, Link},
+        samples,
+    },
     replay::SandboxChoice,
     stats::sampling::Sample,
     store::Store,
-    trajectory::text,
+    trajectory::{Address, text},
 };
 use anyhow::{Result, bail};
 use clap::{Args, Parser, Subcommand};
@@ -57,13 +62,17 @@ pub enum Command {
     Sample(sample::Args),
     /// Score the judges, the rules and the vote against people's labels
     Calibrate(calibrate::Args),
+    /// Diagnose self-verification: pass rates, error detection, repair, cost
+    Report(report::Args),
     /// Test what agents claimed against what their runs show
     Audit(audit::Args),
+    /// Add or remove tags on runs, or count them
+    Tag(tag::Args),
 }
 
 #[derive(Debug, Default, Args)]
 pub struct Paths {
-    /// Folders or files of runs, or - for standard input [default: the built-in samples]
+    /// Folders or files of runs, PATH@3.1 for one call, or - for standard input [default: the built-in samples]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
 }
@@ -91,7 +100,13 @@ pub struct Shared {
     pub case: Vec<String>,
     /// Only the runs that match, as in "reward:0 model:qwen is:disputed"
     #[arg(long, global = true, value_name = "QUERY", allow_hyphen_values = true)]
-    pub filter: Option<Filter>,
+    pub filter: Option<String>,
+    /// The least reward that counts as a pass [default: 1]
+    #[arg(long, global = true, value_name = "REWARD")]
+    pub pass_at: Option<f64>,
+    /// The call named by a path or a case that ends in `@STEP.CALL`.
+    #[arg(skip)]
+    pub at: Option<Address>,
     /// Only the runs of this frozen sample; reviewing, listing and showing them is blind
     #[arg(long, global = true, value_name = "NAME")]
     pub in_sample: Option<String>,
@@ -131,16 +146,37 @@ impl Cli {
             Some(Command::Sample(args)) => &mut args.paths,
             Some(Command::Calibrate(args)) => &mut args.paths,
             Some(Command::Audit(args)) => &mut args.paths,
+            Some(Command::Report(args)) => &mut args.paths,
+            Some(Command::Tag(args)) => &mut args.paths,
         }
     }
 }
 
 impl Shared {
-    pub fn filter(&self) -> Filter {
-        self.filter
-            .clone()
-            .unwrap_or_default()
-            .with_cases(self.case.clone())
+    pub fn filter(&self, settings: &Settings) -> Result<Filter> {
+        let query = self.filter.as_deref().unwrap_or("");
+        let saved = if query.contains('@') {
+            Store::open(&settings.db)?.filters()?
+        } else {
+            Default::default()
+        };
+        let filter = Filter::parse(query, &saved)
+            .map_err(|fault| WrongCall(format!("--filter: {fault}")))?;
+        Ok(filter.with_cases(self.case.clone()))
+    }
+
+    /// Takes a call's address, and the run's name, off a lone path or case.
+    pub fn follow_link(&mut self, paths: &mut [PathBuf]) {
+        if let [case] = &mut self.case[..] {
+            let (name, at) = link::split_address(case);
+            (*case, self.at) = (name.to_owned(), at);
+        }
+        if let [path] = paths
+            && let Some(link) = Link::read(path)
+        {
+            (*path, self.at) = (link.path, link.at.or(self.at));
+            self.case.extend(link.case);
+        }
     }
 
     /// Flags and the environment win over the config file.
@@ -188,6 +224,8 @@ impl Shared {
             sample,
             blind: self.blind,
             panel: config.judge.clone(),
+            auditor: config.auditor.clone(),
+            pass_at: self.pass_at.or(config.pass_at),
             budget: config.budget,
             workers: None,
             labels: self.labels.clone(),
@@ -211,7 +249,7 @@ impl Shared {
     }
 }
 
-fn find_sample(db: &Path, name: &str) -> Result<Arc<Sample>> {
+pub fn find_sample(db: &Path, name: &str) -> Result<Arc<Sample>> {
     let samples = Store::open(db)?.samples()?;
     let names: Vec<&str> = samples.iter().map(|sample| &*sample.name).collect();
     let cure = if names.is_empty() {

@@ -4,9 +4,10 @@ use super::{Done, Session, WrongCall, args::Paths, count, note, print, print_jso
 use crate::{
     export::rows::{self, Row},
     library::{
-        Standing, Tally,
+        Standing, Tally, filter,
         search::{Field, Hit, Query},
     },
+    store::Store,
 };
 use anyhow::Result;
 use std::ops::ControlFlow;
@@ -24,9 +25,25 @@ pub struct Args {
     /// Search only this kind of text
     #[arg(long = "in", value_name = "KIND", requires = "search")]
     only: Option<Field>,
+    /// Keep the --filter query under this name, to use as @NAME; without --filter, forget it
+    #[arg(long, value_name = "NAME", value_parser = filter::plain_name)]
+    save_filter: Option<String>,
 }
 
-pub fn run(session: &Session, args: &Args) -> Result<Done> {
+pub fn run(session: &Session, args: &Args, query: Option<&str>) -> Result<Done> {
+    if let Some(name) = &args.save_filter {
+        let mut store = Store::open(&session.settings.db)?;
+        store.save_filter(
+            name,
+            &filter::to_save(name, query.unwrap_or(""), &store.filters()?)
+                .map_err(|fault| WrongCall(fault.to_string()))?,
+        )?;
+        note(format_args!(
+            "{} the filter @{name}",
+            if query.is_some() { "saved" } else { "forgot" }
+        ));
+    }
+
     let listed: Vec<(Standing, Option<Hit>)> = match &args.search {
         None => session
             .standings()

@@ -9,11 +9,14 @@ mod interrupt;
 mod judge;
 mod list;
 mod model;
+mod output;
 mod replay;
+mod report;
 mod sample;
 mod session;
 mod show;
 mod stdin;
+mod tag;
 
 use crate::{
     trajectory::text,
@@ -69,6 +72,7 @@ fn dispatch(mut cli: Cli) -> Result<Done> {
     {
         paths.paths.push("-".into());
     }
+    cli.shared.follow_link(&mut paths.paths);
     let spooled = stdin::spool(&mut paths.paths)?;
     cli.shared.no_cache |= spooled.is_some();
     let reads_runs = matches!(
@@ -80,14 +84,16 @@ fn dispatch(mut cli: Cli) -> Result<Done> {
     let session = || Session::open(shared, &paths);
     match &cli.command {
         None if interactive => interface(shared, &paths, cli.theme.as_deref()),
-        None => list::run(&session()?, &list::Args::default()),
-        Some(Command::List(args)) => list::run(&session()?, args),
-        Some(Command::Show(args)) => show::run(&session()?, args),
+        None => list::run(&session()?, &list::Args::default(), None),
+        Some(Command::List(args)) => list::run(&session()?, args, shared.filter.as_deref()),
+        Some(Command::Show(args)) => show::run(&session()?, args, shared.at),
         Some(Command::Judge(args)) if args.print_prompt => judge::print_prompt(),
         Some(Command::Judge(args)) => judge::run(session()?, args),
         Some(Command::Sample(args)) => sample::run(&session()?, args),
         Some(Command::Calibrate(args)) => calibrate::run(session()?, args),
         Some(Command::Audit(args)) => audit::run(session()?, args),
+        Some(Command::Report(args)) => report::run(&session()?, args),
+        Some(Command::Tag(args)) => tag::run(session()?, args),
         Some(Command::Import(_)) => import::run(shared, &paths),
         Some(Command::Export(args)) => export::run(&session()?, args),
         Some(Command::Replay(args)) => replay::run(session()?, args),
@@ -103,7 +109,8 @@ fn interface(shared: &Shared, paths: &Paths, theme: Option<&str>) -> Result<Done
             "the interface needs a terminal; `trajlens list` prints the runs".into()
         ));
     }
-    tui::run(settings, shared.filter(), &theme)?;
+    let filter = shared.filter(&settings)?;
+    tui::run(settings, filter, shared.at, &theme)?;
     Ok(Done::All)
 }
 

@@ -74,6 +74,22 @@ impl ModelArgs {
             (self.budget.or(settings.budget), Some(self.jobs.get()));
     }
 
+    /// For work that takes one model: the one that the flags name, else the config's `[role]`.
+    pub fn choose(
+        &self,
+        role: &str,
+        configured: Option<Setup>,
+        settings: &mut Settings,
+    ) -> Result<(String, Setup)> {
+        let named = self
+            .named()
+            .or(configured.map(|setup| (setup.endpoint.model.clone(), setup)));
+        let (name, mut setup) = named.ok_or_else(|| super::wrong_call(Setup::missing(role)))?;
+        self.adjust(&mut setup);
+        self.limit(settings);
+        Ok((name, setup))
+    }
+
     pub fn set_panel(&self, settings: &mut Settings) {
         if let Some(judge) = self.named() {
             settings.panel = [judge].into();

@@ -6,8 +6,9 @@ use super::{
     note,
 };
 use crate::library::{
-    self, Library, Run, RunKey, Settings, Standing, import::Problem, sort::Order,
+    self, Library, Run, RunKey, Settings, Standing, import::Problem, replaying, sort::Order,
 };
+use crate::store::Store;
 use anyhow::{Result, bail};
 use std::sync::Arc;
 
@@ -25,12 +26,13 @@ pub struct Session {
 impl Session {
     pub fn open(shared: &Shared, paths: &Paths) -> Result<Session> {
         let (settings, _) = shared.resolve(paths)?;
+        let filter = shared.filter(&settings)?;
         let opened = library::open(&settings)?;
         let library = opened.library;
         if let Some(fault) = library.panel_fault() {
             bail!(WrongCall(fault));
         }
-        let filter = shared.filter();
+
         if let Some(case) = filter.unknown_case(&library) {
             bail!(WrongCall(format!(
                 "no run is named {case}; `trajlens list` shows the names"
@@ -74,6 +76,22 @@ impl Session {
             bail!(WrongCall(
                 "this command would show what --blind hides; run it without".into()
             ));
+        }
+        Ok(())
+    }
+
+    /// Reads again what the store holds on these runs, after work that added to it.
+    pub fn refresh(&mut self, keys: impl IntoIterator<Item = RunKey>) -> Result<()> {
+        let (store, mut digests) = (
+            Store::open(&self.settings.db)?,
+            replaying::TaskDigests::new(&self.settings),
+        );
+        for key in keys {
+            let run = self.library.run(key).clone();
+            let mut dossier = store.dossier(run.id)?;
+            digests.drop_outdated(&run, &mut dossier);
+            self.library.set_findings(run.id, dossier.clone());
+            self.library.set_labels(run.id, dossier);
         }
         Ok(())
     }

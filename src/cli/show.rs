@@ -1,7 +1,10 @@
 //! `trajlens show`.
 
-use super::{Done, Session, args::Paths, note, print, print_json};
-use crate::export::transcript::{self, Format};
+use super::{Done, Session, WrongCall, args::Paths, note, print, print_json};
+use crate::{
+    export::transcript::{self, Format},
+    trajectory::Address,
+};
 use anyhow::Result;
 
 #[derive(Debug, clap::Args)]
@@ -12,7 +15,7 @@ pub struct Args {
     format: Format,
 }
 
-pub fn run(session: &Session, args: &Args) -> Result<Done> {
+pub fn run(session: &Session, args: &Args, at: Option<Address>) -> Result<Done> {
     let (mut done, mut documents) = (session.inputs, Vec::new());
     for (position, standing) in session.standings().enumerate() {
         match standing.run.load() {
@@ -21,7 +24,14 @@ pub fn run(session: &Session, args: &Args) -> Result<Done> {
             }
             Ok(trajectory) => {
                 let gap = if position == 0 { "" } else { "\n" };
-                print(gap.to_owned() + &transcript::render(&standing, &trajectory, args.format))?;
+                let text = match at {
+                    None => transcript::render(&standing, &trajectory, args.format),
+                    Some(at) => transcript::excerpt(&standing, &trajectory, at, args.format)
+                        .ok_or_else(|| {
+                            WrongCall(format!("{} has no call {at}", standing.run.info.case_id))
+                        })?,
+                };
+                print(gap.to_owned() + &text)?;
             }
             Err(error) => {
                 note(format_args!("warning: {error:#}"));

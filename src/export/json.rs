@@ -28,3 +28,8 @@ pub fn write_line(out: &mut impl Write, value: &impl Serialize) -> io::Result<()
     value.serialize(&mut Serializer::with_formatter(&mut *out, Inert))?;
     out.write_all(b"\n")
 }
+
+pub fn to_line(value: &impl Serialize) -> io::Result<Vec<u8>> {
+    let mut line = Vec::new();
+    write_line(&mut line, value).map(|()| line)
+}

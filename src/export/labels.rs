@@ -168,13 +168,8 @@ fn cell(column: &str, value: &Value) -> String {
 
 /// Refuses a file whose replacement would lose something.
 pub fn check_target(path: &Path, lines: &[Line], library: &Library, store: &Path) -> Result<()> {
-    let (name, real) = (path.display(), path.canonicalize().ok());
-    let is_store = real.is_some() && store.canonicalize().ok() == real;
-    ensure!(!is_store, "{name} is the store itself; choose another name");
-    ensure!(
-        !library.reads(path),
-        "{name} holds an open run; choose another name"
-    );
+    super::refuse_inputs(path, library, store)?;
+    let name = path.display();
     let has_content = path
         .metadata()
         .is_ok_and(|file| file.is_file() && file.len() > 0);

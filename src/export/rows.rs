@@ -2,13 +2,13 @@
 
 use super::labels;
 use crate::{
-    label::{Line, Verdict},
+    label::{Line, Rule, Verdict},
     library::{LabelSource, Standing, search::Hit},
     stats::Class,
     trajectory::{Reward, TrajectoryId, Usage, text::one_line},
 };
 use serde::Serialize;
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::BTreeSet};
 use unicode_width::UnicodeWidthStr;
 
 #[derive(Serialize)]
@@ -30,6 +30,8 @@ pub struct Row<'a> {
     reviewed: bool,
     verdict: Option<Verdict>,
     untrusted: bool,
+    tags: &'a BTreeSet<String>,
+    findings: BTreeSet<Rule>,
     path: Cow<'a, str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     hit: Option<Hit>,
@@ -57,6 +59,8 @@ impl<'a> Row<'a> {
             reviewed: standing.my_label().is_some(),
             verdict: standing.verdict(),
             untrusted: standing.untrusted(),
+            tags: &standing.dossier.tags,
+            findings: standing.findings().map(|finding| finding.rule).collect(),
             path: run.source.path.to_string_lossy(),
             hit: None,
         }
@@ -73,6 +77,7 @@ impl<'a> Row<'a> {
         let mut notes: Vec<&str> = self.classes.iter().map(|class| class.name()).collect();
         notes.extend(self.untrusted.then_some("untrusted"));
         notes.extend(self.disputed.then_some("disputed"));
+        notes.extend(self.tags.iter().map(String::as_str));
         notes.extend(self.warnings.iter().map(String::as_str));
         vec![
             self.case_id.to_owned(),

@@ -1,9 +1,13 @@
 //! The scorecard as text and as JSON.
 
-use super::rows::{or_dash, table};
+use super::{
+    rows::or_dash,
+    sheet::{Cell, Part, Sheet, Span, Table, Tone, plain},
+};
 use crate::{
+    label::{Meaning, Outcome},
     library::scorecard::{Basis, Scorecard, VOTE},
-    stats::score::Score,
+    stats::score::{Pair, Score},
     trajectory::text::one_line,
 };
 use serde_json::{Map, Value, json};
@@ -37,34 +41,95 @@ pub fn as_json(card: &Scorecard, margin: f64) -> Value {
     })
 }
 
-pub fn overview(card: &Scorecard, basis: Basis) -> String {
+const MEANINGS: [(Meaning, &str); 5] = [
+    (Meaning::Checked(Outcome::ExposesError), "error"),
+    (Meaning::Checked(Outcome::SupportsPass), "pass"),
+    (Meaning::Checked(Outcome::NoEffectiveResult), "no result"),
+    (Meaning::Unchecked, "unchecked"),
+    (Meaning::NoCandidate, "none"),
+];
+const PLACES: [(i64, &str); 5] = [
+    (-2, "earlier"),
+    (-1, "1 early"),
+    (0, "exact"),
+    (1, "1 late"),
+    (2, "later"),
+];
+
+fn overview(sheet: &mut Sheet, card: &Scorecard, basis: Basis, chosen: Option<&str>) {
     let row = |name: &String| {
         let score = card.score(name, basis);
-        let rates = [score.joint, score.boundary_exact, score.boundary_within_one];
-        [name.clone()]
+        let name = match chosen {
+            Some(chosen) if chosen == name => vec![Span::new(Tone::Heading, format!("▸ {name}"))],
+            Some(_) => plain(format!("  {name}")),
+            None => plain(name),
+        };
+        [name]
             .into_iter()
-            .chain(rates.map(|rate| rate.to_string()))
+            .chain([score.joint, score.boundary_exact, score.boundary_within_one].map(plain))
             .collect()
     };
-    table(
-        &["RATER", "MEANING", "BOUNDARY", "WITHIN ONE CALL"],
+    sheet.table(
+        ["rater", "meaning", "boundary", "within one call"],
         card.raters.iter().map(row),
-    )
+    );
 }
 
-pub fn details(score: &Score) -> String {
-    let field = |(name, field): (&&str, &crate::stats::score::FieldScore)| {
-        vec![
-            name.to_string(),
-            field.accuracy.to_string(),
-            field.majority_baseline.to_string(),
-            decimal(field.kappa),
-        ]
+fn confusion(sheet: &mut Sheet, card: &Scorecard, rater: &str, basis: Basis) {
+    let pairs = card.pairs(rater, basis);
+    let cell = |agrees: bool, description: String, holds: &dyn Fn(&Pair) -> bool| -> Cell {
+        let keys = pairs
+            .iter()
+            .filter(|(_, pair)| holds(pair))
+            .map(|(case, _)| case.key);
+        vec![Span::count(
+            if agrees { Tone::Good } else { Tone::Bad },
+            description,
+            keys,
+        )]
     };
-    let mut text = table(
-        &["FIELD", "ACCURACY", "MAJORITY BASELINE", "KAPPA"],
-        score.fields.iter().map(field),
+    let rows = MEANINGS.map(|(truth, _)| {
+        let cells = MEANINGS.map(|(said, _)| {
+            cell(
+                said == truth,
+                format!("people: {truth}, {rater}: {said}"),
+                &|pair| (pair.human.meaning(), pair.rater.meaning()) == (truth, said),
+            )
+        });
+        [plain(truth)].into_iter().chain(cells).collect()
+    });
+    let header = [format!("People ↓  {rater} →")]
+        .into_iter()
+        .chain(MEANINGS.map(|(_, short)| short.to_owned()));
+    sheet.parts.push(Part::Matrix(Table::new(header, rows)));
+    let places = PLACES.map(|(late, place)| {
+        cell(
+            late == 0,
+            format!("boundary of {rater}: {place}"),
+            &|pair| {
+                pair.distance
+                    .is_some_and(|calls| calls.clamp(-2, 2) == late)
+            },
+        )
+    });
+    sheet.table(
+        ["Its boundary"]
+            .into_iter()
+            .chain(PLACES.map(|(_, place)| place)),
+        [[plain("runs")].into_iter().chain(places).collect()],
     );
+}
+
+fn details(sheet: &mut Sheet, score: &Score) {
+    let fields = score.fields.iter().map(|(name, field)| {
+        vec![
+            plain(name),
+            plain(field.accuracy),
+            plain(field.majority_baseline),
+            plain(decimal(field.kappa)),
+        ]
+    });
+    sheet.table(["field", "accuracy", "majority baseline", "kappa"], fields);
     let classes = score.fields.iter().flat_map(|(name, field)| {
         field.recall.iter().map(move |(class, recall)| {
             let mistakes = field.confusion[class]
@@ -74,27 +139,63 @@ pub fn details(score: &Score) -> String {
                 .map(|(said, count)| format!("{count} {said}"))
                 .collect();
             vec![
-                format!("{} {class}", name.rsplit('_').next().unwrap_or(name)),
-                recall.to_string(),
-                mistakes.join(", "),
+                plain(format!(
+                    "{} {class}",
+                    name.rsplit('_').next().unwrap_or(name)
+                )),
+                plain(recall),
+                plain(mistakes.join(", ")),
             ]
         })
     });
-    text += &table(&["PEOPLE SAID", "RECALL", "MISTAKEN FOR"], classes);
+    sheet.table(["people said", "recall", "mistaken for"], classes);
     let distances: Vec<String> = score
         .boundary_distances
         .iter()
         .map(|(calls, runs)| format!("{calls:+}: {runs}"))
         .collect();
-    let mean = decimal(score.boundary_mean_distance);
-    text + &format!(
-        "Mean of the fields: {}\nBoundary, calls late: mean {mean}; {}\n",
-        score.field_mean,
-        distances.join(", ")
-    )
+    sheet.note(
+        Tone::Plain,
+        format!("Mean of the fields: {}", score.field_mean),
+    );
+    sheet.note(
+        Tone::Plain,
+        format!(
+            "Boundary, calls late: mean {}; {}",
+            decimal(score.boundary_mean_distance),
+            distances.join(", ")
+        ),
+    );
 }
 
-pub fn advice(card: &Scorecard, margin: f64) -> String {
+/// The screen's page: one rater at a time.
+pub fn sheet(card: &Scorecard, rater: &str, basis: Basis) -> Sheet {
+    let mut sheet = Sheet {
+        title: format!(
+            "Scorecard: against {} labels ({})",
+            basis.name(),
+            card.labelled(basis)
+        ),
+        parts: Vec::new(),
+    };
+    sheet.note(
+        if card.sample.is_some() {
+            Tone::Dim
+        } else {
+            Tone::Warning
+        },
+        card.grounds(),
+    );
+    overview(&mut sheet, card, basis, Some(rater));
+    confusion(&mut sheet, card, rater, basis);
+    advice(card, USUAL_MARGIN)
+        .lines()
+        .for_each(|line| sheet.note(Tone::Plain, line));
+    details(&mut sheet, &card.score(rater, basis));
+    sheet
+}
+
+fn advice(card: &Scorecard, margin: f64) -> String {
     let mut text = format!(
         "Krippendorff's alpha among judges and people, on the meaning: {}\n",
         decimal(card.alpha())
@@ -125,27 +226,29 @@ pub fn advice(card: &Scorecard, margin: f64) -> String {
 }
 
 pub fn as_text(card: &Scorecard, margin: f64) -> String {
-    let mut text = format!(
-        "{}\nEach rate is k/n, the share, and its 95% interval.\n",
-        one_line(&card.grounds())
+    let mut sheet = Sheet {
+        title: card.grounds(),
+        parts: Vec::new(),
+    };
+    sheet.note(
+        Tone::Dim,
+        "Each rate is k/n, the share, and its 95% interval.",
     );
     let kinds = [Basis::Blind, Basis::Assisted].map(|basis| card.labelled(basis) > 0);
-    for basis in Basis::ALL
+    for (basis, _) in Basis::ALL
         .into_iter()
         .zip([kinds == [true; 2], kinds[0], kinds[1]])
-        .filter_map(|(b, shown)| shown.then_some(b))
+        .filter(|(_, shown)| *shown)
     {
-        text += &format!(
-            "\n== Against {} labels\n{}",
-            basis.name(),
-            overview(card, basis)
-        );
+        sheet.heading(format!("== Against {} labels", basis.name()));
+        overview(&mut sheet, card, basis, None);
     }
     for rater in &card.raters {
         let score = card.score(rater, Basis::All);
         if score.joint.n > 0 {
-            text += &format!("\n== {}\n{}", one_line(rater), details(&score));
+            sheet.heading(format!("== {rater}"));
+            details(&mut sheet, &score);
         }
     }
-    format!("{text}\n{}", advice(card, margin))
+    format!("{}\n{}", sheet.text(120), advice(card, margin))
 }

@@ -3,7 +3,7 @@
 use super::{markdown, rows::Row, rows::or_dash};
 use crate::{
     label::Label,
-    library::Standing,
+    library::{Standing, link::Link},
     trajectory::{Address, Call, Output, Step, Trajectory, text},
 };
 use serde_json::{Value, json};
@@ -17,24 +17,83 @@ pub enum Format {
 struct Page {
     format: Format,
     text: String,
+    /// Long texts lose their middles.
+    abridged: bool,
 }
 
-pub fn render(standing: &Standing, trajectory: &Trajectory, format: Format) -> String {
-    let info = &standing.run.info;
-    let mut page = Page {
-        format,
-        text: String::new(),
-    };
-    let effective = standing.effective();
-    let label = effective.as_ref().map(|(record, _)| &record.label);
-    page.heading(1, &info.case_id);
+/// The most of one text that an excerpt quotes, from each end.
+const EXCERPT_LINES: usize = 30;
+
+fn introduction(standing: &Standing, title: &str, format: Format) -> Page {
+    let (info, mut page) = (
+        &standing.run.info,
+        Page {
+            format,
+            text: String::new(),
+            abridged: false,
+        },
+    );
+    page.heading(1, title);
     page.fact("Task", &or_dash(info.task_name.as_ref()));
     page.fact("Agent", &or_dash(info.agent.as_ref()));
     page.fact("Model", &or_dash(info.model.as_ref()));
     page.fact("Reward", &or_dash(info.reward));
-    if let Some((record, source)) = &effective {
+    if let Some((record, source)) = standing.effective() {
         page.fact("Label", &format!("{} ({})", record.label, source.name()));
     }
+    for finding in standing.findings() {
+        page.fact(
+            "Finding",
+            &format!(
+                "{} at {}: {}",
+                finding.rule.name(),
+                finding.at.map_or("the end".to_owned(), |at| at.to_string()),
+                finding.message
+            ),
+        );
+    }
+    page
+}
+
+/// One call with what a bug report needs around it.
+pub fn excerpt(
+    standing: &Standing,
+    trajectory: &Trajectory,
+    at: Address,
+    format: Format,
+) -> Option<String> {
+    let (step, call) = (trajectory.step(at.step)?, trajectory.call(at)?);
+    let mut page = Page {
+        abridged: true,
+        ..introduction(
+            standing,
+            &format!("{} at {at}", standing.run.info.case_id),
+            format,
+        )
+    };
+    page.heading(2, &format!("Step {}: {}", step.id, step.speaker));
+    page.block("text", &text::plain(&step.message));
+    page.call(
+        at,
+        call,
+        standing
+            .effective()
+            .map(|(record, _)| record.label)
+            .as_ref(),
+    );
+    page.shared_outputs(step);
+    page.heading(2, "To open it");
+    page.block(
+        "sh",
+        &text::literal(&format!("trajlens {}", Link::to(standing.run, Some(at)))),
+    );
+    Some(page.text)
+}
+
+pub fn render(standing: &Standing, trajectory: &Trajectory, format: Format) -> String {
+    let mut page = introduction(standing, &standing.run.info.case_id, format);
+    let effective = standing.effective();
+    let label = effective.as_ref().map(|(record, _)| &record.label);
     for warning in standing.warnings() {
         page.fact("Warning", &warning);
     }
@@ -71,6 +130,20 @@ impl Page {
     }
 
     fn block(&mut self, language: &str, safe: &str) {
+        let lines: Vec<&str> = safe.lines().filter(|_| self.abridged).collect();
+        let abridged = lines
+            .len()
+            .checked_sub(2 * EXCERPT_LINES)
+            .filter(|cut| *cut > 1)
+            .map(|cut| {
+                format!(
+                    "{}\n[{cut} lines left out]\n{}",
+                    lines[..EXCERPT_LINES].join("\n"),
+                    lines[EXCERPT_LINES + cut..].join("\n")
+                )
+            });
+        let safe = abridged.as_deref().unwrap_or(safe);
+
         match self.format {
             _ if safe.is_empty() => {}
             Format::Text => self
@@ -86,14 +159,21 @@ impl Page {
         }
         self.heading(2, &format!("Step {}: {}", step.id, step.speaker));
         self.block("text", &text::plain(&step.message));
-        for (at, call) in step.own_calls() {
-            self.heading(3, &format!("{at} {}{}", call.tool, role(at, label)));
-            let (language, input) = call.input();
-            self.block(language, &text::literal(&input));
-            if let Some(output) = &call.output {
-                self.output(&format!("Output of {at}"), output);
-            }
+        step.own_calls()
+            .for_each(|(at, call)| self.call(at, call, label));
+        self.shared_outputs(step);
+    }
+
+    fn call(&mut self, at: Address, call: &Call, label: Option<&Label>) {
+        self.heading(3, &format!("{at} {}{}", call.tool, role(at, label)));
+        let (language, input) = call.input();
+        self.block(language, &text::literal(&input));
+        if let Some(output) = &call.output {
+            self.output(&format!("Output of {at}"), output);
         }
+    }
+
+    fn shared_outputs(&mut self, step: &Step) {
         for output in &step.shared_outputs {
             self.output(&format!("Output of all of step {}", step.id), output);
         }

@@ -99,11 +99,23 @@ fn first_text(arguments: &Value, names: &[&str]) -> Option<String> {
     text.map(str::to_owned)
 }
 
+/// mini-swe-agent's completion signal, alone or after a `cd`.
+fn is_submission(command: &str) -> bool {
+    let before = command
+        .trim()
+        .strip_suffix("echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT");
+    before.is_some_and(|before| {
+        crate::trajectory::shell::commands(before)
+            .iter()
+            .all(|command| command.program() == "cd")
+    })
+}
+
 fn shell(tool: &str, arguments: &Value) -> Option<Action> {
     // Some converters call the field `keystrokes` although the tool runs one command a call.
     let command = first_text(arguments, &["command", "cmd", "keystrokes", "raw_action"])
         .or_else(|| argv_as_script(&arguments["command"]))?;
-    if command.trim() == "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT" {
+    if is_submission(&command) {
         return Some(Action::Done);
     }
     let workdir = first_text(

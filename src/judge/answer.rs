@@ -38,10 +38,7 @@ pub fn schema(has_segments: bool) -> Value {
 
 /// The error names the fault in words that can go back to the model.
 pub fn read(reply: &Reply, trajectory: &Trajectory, judge: &str) -> Result<Record, String> {
-    let mut object = last_answer(&reply.text).ok_or(match reply.cut_off {
-        true => "it was cut off before the JSON object ended; be briefer",
-        false => "it holds no JSON object with the field candidate_formed",
-    })?;
+    let mut object = super::dialogue::last_object(reply, "candidate_formed")?;
     let reason = object["reason"]
         .as_str()
         .or(object["note"].as_str())
@@ -74,20 +71,6 @@ pub fn read(reply: &Reply, trajectory: &Trajectory, judge: &str) -> Result<Recor
         note,
         ..Record::new(label, judge, Kind::Judge)
     })
-}
-
-/// Reasoning often drafts answers before the real one, so it is the last that counts, and never
-/// one inside reasoning that was not finished.
-fn last_answer(text: &str) -> Option<Value> {
-    let text = text.rsplit("</think>").next()?.split("<think>").next()?;
-    let object_at = |(at, _): (usize, &str)| {
-        serde_json::Deserializer::from_str(&text[at..])
-            .into_iter::<Value>()
-            .next()?
-            .ok()
-    };
-    let mut objects = text.rmatch_indices('{').take(200).filter_map(object_at);
-    objects.find(|object| object.get("candidate_formed").is_some())
 }
 
 #[cfg(test)]

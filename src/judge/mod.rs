@@ -1,32 +1,50 @@
 //! Asks a model for a trajectory's label, and holds its answer to the trajectory.
 
 mod answer;
+mod audit;
+pub mod dialogue;
 mod transcript;
+
+pub use audit::Auditor;
 
 use crate::{
     formats::file,
     label::{self, Kind, Record},
-    llm::{BYTES_A_TOKEN, Client, Endpoint, Failure, Reply, Request},
+    llm::{Client, Endpoint, Failure, Request},
     trajectory::Trajectory,
 };
 use anyhow::{Context, Result, ensure};
+use dialogue::{Ask, Unusable};
 use serde::Deserialize;
 use std::path::PathBuf;
 
 pub const DEFAULT_PROMPT: &str = include_str!("prompt.md");
 const ANSWER_FORMAT: &str = include_str!("answer.md");
-/// How often the transcript is halved when a server says that it does not fit.
-const HALVINGS: u32 = 7;
-/// Room for quoting a faulty answer back.
-const QUOTED_BYTES: usize = 1000;
 
-/// One judge of the panel, as the user sets it up.
+/// A model and its prompt, as the user sets them up.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(try_from = "toml::Table")]
 pub struct Setup {
     /// A file to use instead of the built-in prompt.
     pub prompt: Option<PathBuf>,
     pub endpoint: Endpoint,
+}
+
+impl Setup {
+    pub fn missing(role: &str) -> anyhow::Error {
+        anyhow::anyhow!(
+            "no {role} is set up: add [{role}] with base_url and model to config.toml, or give --base-url URL --model NAME"
+        )
+    }
+
+    pub fn prompt_or(&self, built_in: &str) -> Result<String> {
+        match &self.prompt {
+            Some(path) => {
+                file::read_text(path).with_context(|| format!("the prompt {}", path.display()))
+            }
+            None => Ok(built_in.to_owned()),
+        }
+    }
 }
 
 impl TryFrom<toml::Table> for Setup {
@@ -67,12 +85,7 @@ impl Judge {
             Record::new(label::Label::NO_CANDIDATE, name, Kind::Judge).votes() && name != "rules",
             "{name} is a reserved name"
         );
-        let prompt = match &setup.prompt {
-            Some(path) => {
-                file::read_text(path).with_context(|| format!("the prompt {}", path.display()))?
-            }
-            None => DEFAULT_PROMPT.to_owned(),
-        };
+        let prompt = setup.prompt_or(DEFAULT_PROMPT)?;
         let system = format!(
             "{}\n\n{ANSWER_FORMAT}",
             prompt.replace("{{rubric}}", label::RUBRIC).trim_end()
@@ -90,9 +103,7 @@ impl Judge {
     }
 
     fn room(&self) -> usize {
-        let endpoint = &self.client.endpoint;
-        ((endpoint.context_tokens - endpoint.output_tokens()).saturating_mul(BYTES_A_TOKEN))
-            .saturating_sub(self.system.len() + 2 * QUOTED_BYTES)
+        dialogue::room(&self.client.endpoint, self.system.len())
     }
 
     /// The first request, and whether the run had to be shortened for it.
@@ -113,75 +124,32 @@ impl Judge {
         (
             Request {
                 system,
-                turns: vec![text],
+                turns: vec![text + "Label the recording above."],
                 schema: Some(answer::schema(has_segments)),
             },
             shortened,
         )
     }
 
-    /// `ask` sends a request, or finds its answer from before.
-    pub fn label(
-        &self,
-        trajectory: &Trajectory,
-        ask: &dyn Fn(&Request) -> Result<Reply, Failure>,
-    ) -> Result<Answer, Failure> {
-        let mut room = self.room();
-        for _ in 0..HALVINGS {
-            let (request, shortened) = self.request_within(trajectory, room);
-            room = request.turns[0].len() / 2;
-            match self.converse(trajectory, request, ask) {
-                Err(Failure::TooLong) => {}
-                Ok(Answer::Label(record)) => {
-                    return Ok(Answer::Label(Record {
-                        shortened,
-                        ..record
-                    }));
-                }
-                other => return other,
-            }
-        }
-        Err(Failure::TooLong)
-    }
-
-    fn converse(
-        &self,
-        trajectory: &Trajectory,
-        mut request: Request,
-        ask: &dyn Fn(&Request) -> Result<Reply, Failure>,
-    ) -> Result<Answer, Failure> {
-        let read = |reply: &Reply| {
-            let record = answer::read(reply, trajectory, &self.name)?;
-            Ok::<_, String>(Answer::Label(Record {
-                rubric: Some(self.version.clone()),
-                ..record
-            }))
+    pub fn label(&self, trajectory: &Trajectory, ask: Ask) -> Result<Answer, Failure> {
+        let converse = |request| {
+            dialogue::converse(request, ask, |reply| {
+                answer::read(reply, trajectory, &self.name)
+            })
         };
-        let first = ask(&request)?;
-        let fault = match read(&first) {
-            Ok(answer) => return Ok(answer),
-            Err(fault) => fault,
-        };
-        let quoted = first.text[first
-            .text
-            .ceil_char_boundary(first.text.len().saturating_sub(QUOTED_BYTES))..]
-            .trim();
-        // Some servers refuse an empty turn.
-        request.turns.push(
-            if quoted.is_empty() {
-                "(nothing)"
-            } else {
-                quoted
-            }
-            .to_owned(),
-        );
-        request.turns.push(format!(
-            "That answer cannot be used: {fault}. Reply again with only the JSON object, corrected."
-        ));
-        let second = ask(&request)?;
-        Ok(read(&second).unwrap_or_else(|fault| Answer::NoVote {
-            fault,
-            raw_reply: second.text,
-        }))
+        Ok(
+            match dialogue::shrinking(
+                self.room(),
+                |room| self.request_within(trajectory, room),
+                converse,
+            )? {
+                (Ok(record), shortened) => Answer::Label(Record {
+                    rubric: Some(self.version.clone()),
+                    shortened,
+                    ..record
+                }),
+                (Err(Unusable { fault, raw_reply }), _) => Answer::NoVote { fault, raw_reply },
+            },
+        )
     }
 }

@@ -27,7 +27,7 @@ pub fn render(trajectory: &Trajectory, room: usize) -> (String, bool) {
             .iter()
             .map(|section| section.cut_to(longest))
             .collect();
-        format!("=== BEGIN {marker} ===\n{body}=== END {marker} ===\n\nLabel the recording above.")
+        format!("=== BEGIN {marker} ===\n{body}=== END {marker} ===\n\n")
     };
     let longest = sections
         .iter()

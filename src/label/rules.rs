@@ -3,7 +3,9 @@
 //! It runs on every run that is indexed, so each script is parsed once and only the ends of
 //! outputs are read. `docs/rules.md` states the rules.
 
+mod audit;
 mod boundary;
+mod claim;
 mod code;
 pub(super) mod commands;
 mod deeds;
@@ -11,11 +13,12 @@ mod output;
 pub(super) mod paths;
 mod round;
 mod task;
+mod test_files;
 #[cfg(test)]
 mod tests;
 
-use super::{BoundaryType, Candidate, Label};
-use crate::trajectory::{Action, Address, Speaker, Trajectory};
+use super::{BoundaryType, Candidate, Finding, Label};
+use crate::trajectory::{Action, Address, Reward, Speaker, Trajectory};
 use task::Task;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -26,21 +29,42 @@ pub struct Suggestion {
     pub reasons: Vec<String>,
 }
 
-/// `None` only when the run has no calls.
-pub fn judge(trajectory: &Trajectory) -> Option<Suggestion> {
-    trajectory.calls().next()?;
+pub struct Examination {
+    /// `None` only when the run has no calls.
+    pub suggestion: Option<Suggestion>,
+    pub findings: Vec<Finding>,
+    pub claims_success: bool,
+}
+
+/// Labels and audits a run in one reading. The reward reaches the audit only.
+pub fn examine(trajectory: &Trajectory, reward: Option<Reward>) -> Examination {
     let task = Task::of(trajectory);
     let deeds = deeds::read(trajectory, &task);
-    let boundary = match boundary::find(&task, &deeds, ends_by_choice(trajectory)) {
+    let claim = claim::Claim::of(trajectory);
+    Examination {
+        suggestion: (!deeds.is_empty()).then(|| suggest(trajectory, &task, &deeds)),
+        findings: audit::Evidence {
+            trajectory,
+            task: &task,
+            deeds: &deeds,
+            reward,
+        }
+        .findings(claim.as_ref()),
+        claims_success: claim.is_some_and(|claim| claim.is_of_success()),
+    }
+}
+
+fn suggest(trajectory: &Trajectory, task: &Task, deeds: &[deeds::Deed]) -> Suggestion {
+    let boundary = match boundary::find(task, deeds, ends_by_choice(trajectory)) {
         Ok(boundary) => boundary,
         Err(reason) => {
-            return Some(Suggestion {
+            return Suggestion {
                 label: Label::NO_CANDIDATE,
                 reasons: vec![reason],
-            });
+            };
         }
     };
-    let round = round::first(&deeds, &boundary, boundary::deliverables(&task, &deeds));
+    let round = round::first(deeds, &boundary, boundary::deliverables(task, deeds));
     let at = deeds[boundary.deed].at;
     let candidate = Some(Candidate {
         boundary: at,
@@ -52,10 +76,10 @@ pub fn judge(trajectory: &Trajectory) -> Option<Suggestion> {
         checks: round.checks,
         first_repair: round.first_repair,
     });
-    Some(Suggestion {
+    Suggestion {
         label: Label { candidate },
         reasons: [boundary.reason].into_iter().chain(round.reasons).collect(),
-    })
+    }
 }
 
 /// The calls that write a deliverable; if none does, those that write outside scratch files.
@@ -63,10 +87,7 @@ pub fn deliverable_writes(trajectory: &Trajectory) -> Vec<Address> {
     let task = Task::of(trajectory);
     let deeds = deeds::read(trajectory, &task);
     let deliverables = boundary::deliverables(&task, &deeds);
-    let writes = |deed: &&deeds::Deed| match deliverables {
-        0 => deed.work.is_some() || deed.writes_by_program,
-        _ => (deed.written | deed.stubbed) & deliverables != 0,
-    };
+    let writes = |deed: &&deeds::Deed| deed.changes(deliverables);
     deeds.iter().filter(writes).map(|deed| deed.at).collect()
 }
 
@@ -79,11 +100,4 @@ fn ends_by_choice(trajectory: &Trajectory) -> bool {
             Some(call) => call.action == Action::Done,
             None => !step.parse_error,
         })
-}
-
-pub fn examine(
-    trajectory: &Trajectory,
-    _: &crate::trajectory::RunInfo,
-) -> (Option<Suggestion>, Vec<super::Finding>) {
-    (judge(trajectory), Vec::new())
 }

@@ -5,11 +5,19 @@
 
 use super::{LabelSource, Library, Progress, Standing};
 use crate::{
-    label::{Meaning, Outcome, Verdict},
+    label::{Meaning, Outcome, Rule, Verdict},
     stats::Class,
     trajectory::Reward,
 };
-use std::{cmp::Ordering, fmt, str::FromStr, sync::Arc};
+use std::{
+    cmp::Ordering,
+    collections::{BTreeMap, BTreeSet, HashSet},
+    fmt,
+    sync::Arc,
+};
+
+/// Queries by name.
+pub type Saved = BTreeMap<String, String>;
 
 type Test = Arc<dyn Fn(&Standing) -> bool + Send + Sync>;
 type Predicate = fn(&Standing) -> bool;
@@ -17,6 +25,7 @@ type TextOf = for<'a> fn(&Standing<'a>) -> Option<&'a str>;
 
 enum Field {
     Text(TextOf),
+    Tags,
     Number(fn(&Standing) -> Option<f64>),
     Words(fn() -> Vec<(&'static str, Test)>),
 }
@@ -27,13 +36,24 @@ const FIELDS: &[(&str, Field)] = &[
     ("model", Field::Text(|s| s.run.info.model.as_deref())),
     ("agent", Field::Text(|s| s.run.info.agent.as_deref())),
     ("case", Field::Text(|s| Some(&s.run.info.case_id))),
+    ("job", Field::Text(|s| s.run.job())),
     ("path", Field::Text(|s| s.run.source.path.to_str())),
+    ("tag", Field::Tags),
     (
         "reward",
         Field::Number(|s| s.run.info.reward.map(Reward::value)),
     ),
     ("steps", Field::Number(|s| Some(s.run.steps as f64))),
     ("calls", Field::Number(|s| Some(s.run.tool_calls as f64))),
+    ("turns", Field::Number(|s| Some(s.run.turns as f64))),
+    (
+        "tokens",
+        Field::Number(|s| {
+            Some(s.run.usage.input_tokens? as f64 + s.run.usage.output_tokens? as f64)
+        }),
+    ),
+    ("cost", Field::Number(|s| s.run.usage.cost_usd)),
+    ("finding", Field::Words(findings)),
     ("outcome", Field::Words(outcomes)),
     ("source", Field::Words(sources)),
     ("verdict", Field::Words(verdicts)),
@@ -47,10 +67,10 @@ const STATES: &[(&str, Predicate)] = &[
     ("draft", |s| s.progress() == Progress::Draft),
     ("unsure", |s| s.progress() == Progress::Unsure),
     ("judged", |s| !s.dossier.judges.is_empty()),
-    ("passing", |s| s.run.info.reward.is_some_and(Reward::passes)),
-    ("failing", |s| {
-        s.run.info.reward.is_some_and(|r| !r.passes())
-    }),
+    ("passing", |s| s.passed() == Some(true)),
+    ("failing", |s| s.passed() == Some(false)),
+    ("bookmarked", |s| s.is_bookmarked()),
+    ("flagged", |s| s.findings().next().is_some()),
     ("blind", |s| !s.dossier.blind.is_empty()),
     ("untrusted", |s| s.untrusted()),
     ("stale", |s| s.stale.is_some()),
@@ -108,6 +128,15 @@ fn verdicts() -> Vec<(&'static str, Test)> {
     ]
 }
 
+fn findings() -> Vec<(&'static str, Test)> {
+    Vec::from(Rule::ALL.map(|rule| {
+        (
+            rule.name(),
+            test(move |s| s.findings().any(|finding| finding.rule == rule)),
+        )
+    }))
+}
+
 fn classes() -> Vec<(&'static str, Test)> {
     Vec::from(Class::ALL.map(|class| (class.name(), test(move |s| s.classes().contains(&class)))))
 }
@@ -148,41 +177,88 @@ impl Filter {
             && self.terms.iter().all(|term| term(standing))
     }
 
-    /// What could follow from the last, unfinished term of a query: fields, or a field's words.
-    pub fn completions(term: &str) -> Vec<String> {
+    /// What could follow from the last, unfinished term of a query: fields, saved filters, or a field's values.
+    pub fn completions(term: &str, library: &Library, saved: &Saved) -> Vec<String> {
         let (sign, term) = term.split_at(usize::from(term.starts_with('-')));
-        let offers: Vec<String> = match term.split_once(':').map(|(name, _)| (name, field(name))) {
-            None => FIELDS.iter().map(|(name, _)| format!("{name}:")).collect(),
-            Some((name, Ok(Field::Words(words)))) => words()
-                .iter()
-                .map(|(word, _)| format!("{name}:{word}"))
-                .collect(),
-            Some(_) => Vec::new(),
+        let Some((name, values)) = term.split_once(':') else {
+            let offers = saved
+                .keys()
+                .map(|name| format!("@{name}"))
+                .chain(FIELDS.iter().map(|(name, _)| format!("{name}:")));
+            return offers
+                .filter(|offer| offer.starts_with(term))
+                .map(|offer| format!("{sign}{offer}"))
+                .collect();
         };
-        let fitting = offers.iter().filter(|offer| offer.starts_with(term));
-        fitting.map(|offer| format!("{sign}{offer}")).collect()
+        let (earlier, typed) = values.split_at(values.rfind(',').map_or(0, |comma| comma + 1));
+        let standings = library.keys().map(|key| library.standing(key));
+        let known: Vec<&str> = match field(name) {
+            Ok(Field::Words(words)) => words().iter().map(|(word, _)| *word).collect(),
+            Ok(Field::Tags) => Vec::from_iter(library.tags()),
+            Ok(Field::Text(text)) => {
+                let distinct: HashSet<&str> = standings
+                    .filter_map(|standing| text(&standing))
+                    .filter(|value| value.starts_with(typed))
+                    .collect();
+                Vec::from_iter(BTreeSet::from_iter(distinct))
+            }
+            _ => Vec::new(),
+        };
+        let needs_no_quotes = |value: &&str| {
+            !value.contains(|c: char| c.is_whitespace() || c.is_control() || "'\"\\,".contains(c))
+        };
+        let fitting = known
+            .into_iter()
+            .filter(|value| value.starts_with(typed))
+            .filter(needs_no_quotes);
+        fitting
+            .map(|value| format!("{sign}{name}:{earlier}{value}"))
+            .collect()
+    }
+
+    pub fn parse(query: &str, saved: &Saved) -> Result<Self, BadFilter> {
+        let words = shlex::split(query).ok_or_else(|| BadFilter("a quote is not closed".into()))?;
+        let terms = words
+            .iter()
+            .map(|word| term(word, saved))
+            .collect::<Result<_, _>>()?;
+        Ok(Filter {
+            query: query.trim().to_owned(),
+            cases: Vec::new(),
+            terms,
+        })
+    }
+}
+
+/// The query as it is kept under `name`: a mention of that very filter becomes what it stood for.
+pub fn to_save(name: &str, query: &str, saved: &Saved) -> Result<String, BadFilter> {
+    let words = query.trim().split(' ').map(|word| match saved.get(name) {
+        Some(before) if word.strip_prefix('@') == Some(name) => before,
+        _ => word,
+    });
+    let (query, mut others) = (words.collect::<Vec<_>>().join(" "), saved.clone());
+    others.remove(name);
+    Filter::parse(&query, &others).map(|_| query)
+}
+
+/// A name for a tag or a saved filter, as it can be typed in a query.
+pub fn plain_name(text: &str) -> Result<String, BadFilter> {
+    let name = text.trim_start_matches(['#', '@']).to_lowercase();
+    match name.starts_with(char::is_alphanumeric)
+        && name
+            .chars()
+            .all(|c| c.is_alphanumeric() || "-_./".contains(c))
+    {
+        true => Ok(name),
+        false => Err(BadFilter(format!(
+            "{text:?} cannot be a name; start with a letter or a digit, and use those and - _ . /"
+        ))),
     }
 }
 
 impl fmt::Debug for Filter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Filter({:?}, {:?})", self.query, self.cases)
-    }
-}
-
-impl FromStr for Filter {
-    type Err = BadFilter;
-
-    fn from_str(query: &str) -> Result<Self, BadFilter> {
-        let words = shlex::split(query).ok_or_else(|| BadFilter("a quote is not closed".into()))?;
-        Ok(Filter {
-            query: query.trim().to_owned(),
-            cases: Vec::new(),
-            terms: words
-                .iter()
-                .map(|word| term(word))
-                .collect::<Result<_, _>>()?,
-        })
     }
 }
 
@@ -199,11 +275,27 @@ fn field(name: &str) -> Result<&'static Field, BadFilter> {
     })
 }
 
-fn term(word: &str) -> Result<Test, BadFilter> {
+fn term(word: &str, saved: &Saved) -> Result<Test, BadFilter> {
     let (negated, word) = word
         .strip_prefix('-')
         .map_or((false, word), |rest| (true, rest));
     let options = match word.split_once(':') {
+        _ if let Some(name) = word.strip_prefix('@') => {
+            // Without itself, a filter that names itself ends in an error and not in a loop.
+            let mut others = saved.clone();
+            let known = Vec::from_iter(saved.keys().map(|name| format!("@{name}"))).join(", ");
+            let cure = if known.is_empty() {
+                "save one with `list --save-filter`".to_owned()
+            } else {
+                format!("use {known}")
+            };
+            let query = others
+                .remove(name)
+                .ok_or_else(|| BadFilter(format!("there is no saved filter {word}; {cure}")))?;
+            let filter = Filter::parse(&query, &others)?;
+            vec![test(move |s| filter.matches(s))]
+        }
+
         Some((name, values)) => {
             let field = field(name)?;
             let values = values.split(',').map(|value| field.test(name, value));
@@ -231,6 +323,7 @@ impl Field {
                     .map_err(|_| BadFilter(format!("{name}: the text is too long")))?;
                 Ok(test(move |s| pattern.is_match(text(s).unwrap_or(""))))
             }
+            Field::Tags => Ok(test(move |s| s.dossier.tags.contains(&value))),
             Field::Number(number) if value == "none" => Ok(test(move |s| number(s).is_none())),
             Field::Number(number) => {
                 let digits = value.trim_start_matches(['<', '>', '=']);

@@ -7,8 +7,10 @@ pub mod filter;
 pub mod import;
 pub mod index;
 pub mod judging;
+pub mod link;
 mod open;
 pub mod replaying;
+pub mod report;
 mod run;
 pub mod samples;
 pub mod scorecard;
@@ -49,6 +51,8 @@ pub struct Library {
     former_ids: HashMap<RunKey, TrajectoryId>,
     pub panel: Panel,
     pub reviewer: String,
+    /// The least reward that counts as a pass.
+    pub pass_at: f64,
     /// In blind review, each run without what would give its result away.
     veiled: Option<Vec<Run>>,
     /// When only a sample is open, each member's place in it.
@@ -63,6 +67,7 @@ impl Library {
     pub fn new(settings: &Settings) -> Self {
         Library {
             reviewer: settings.reviewer.clone(),
+            pass_at: settings.pass_at.unwrap_or(1.0),
             runnable_judges: settings.panel.keys().cloned().collect(),
             veiled: settings.blind.then(Vec::new),
             sample_order: (settings.sample.as_ref()).map(|sample| {
@@ -175,6 +180,7 @@ impl Library {
                 blind: known.blind,
                 unveiled_to: known.unveiled_to,
                 drafts: known.drafts,
+                tags: known.tags,
                 replays: Vec::new(),
                 ..found
             },
@@ -212,6 +218,7 @@ impl Library {
             own: dossier,
             panel: &self.panel,
             reviewer: &self.reviewer,
+            pass_at: self.pass_at,
         };
         match self
             .veiled
@@ -239,6 +246,14 @@ impl Library {
         }
         order.sort(self, &mut keys);
         keys
+    }
+
+    /// Every tag on an open run.
+    pub fn tags(&self) -> BTreeSet<&str> {
+        self.keys()
+            .flat_map(|key| &self.standing(key).dossier.tags)
+            .map(String::as_str)
+            .collect()
     }
 
     /// What is wrong with the panel as the user set it up.

@@ -21,11 +21,14 @@ pub struct Settings {
     pub judges: Vec<String>,
     /// The judges that can be run.
     pub panel: std::collections::BTreeMap<String, crate::judge::Setup>,
+    pub auditor: Option<crate::judge::Setup>,
     /// Dollars that one batch of requests may cost.
     pub budget: Option<f64>,
     /// How many requests are under way at once.
     pub workers: Option<usize>,
     pub blind: bool,
+    /// The least reward that counts as a pass, where that is not 1.
+    pub pass_at: Option<f64>,
     /// Only its members are open.
     pub sample: Option<std::sync::Arc<crate::stats::sampling::Sample>>,
     pub tie_breaker: Option<String>,

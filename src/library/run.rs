@@ -32,6 +32,10 @@ pub struct Run {
     pub suggestion: Option<Box<Record>>,
     /// What the audit rules found.
     pub findings: Vec<Finding>,
+    /// The agent ended by saying that the work was done.
+    pub claims_success: bool,
+    /// The time of its last dated step, in Unix seconds.
+    ended: Option<i64>,
     pub warnings: Vec<String>,
 }
 
@@ -51,6 +55,8 @@ impl Run {
             in_one_file: false,
             suggestion: None,
             findings: Vec::new(),
+            claims_success: false,
+            ended: None,
             warnings: Vec::new(),
         }
     }
@@ -58,7 +64,11 @@ impl Run {
     pub(super) fn new(source: &Source, part: usize, recording: &Recording) -> Self {
         let trajectory = &recording.trajectory;
         let mut steps = trajectory.steps.iter();
-        let (suggestion, findings) = rules::examine(trajectory, &recording.info);
+        let rules::Examination {
+            suggestion,
+            findings,
+            claims_success,
+        } = rules::examine(trajectory, recording.info.reward);
         let is_turn = |step: &&Step| step.speaker == Speaker::Agent && !step.copied;
         let mut run = Run {
             source: source.clone(),
@@ -82,6 +92,13 @@ impl Run {
                 })
             }),
             findings,
+            claims_success,
+            ended: trajectory
+                .steps
+                .iter()
+                .rev()
+                .find_map(|step| step.timestamp)
+                .map(|time| time.as_second()),
             warnings: trajectory.warnings.clone(),
         };
         if run.is_being_written() {
@@ -121,6 +138,27 @@ impl Run {
 
     pub fn is_named(&self, name: &str) -> bool {
         name == self.info.case_id || name.parse() == Ok(self.id)
+    }
+
+    /// A run that names no task is a task of its own.
+    pub fn task(&self) -> &str {
+        self.info.task_name.as_deref().unwrap_or(&self.info.case_id)
+    }
+
+    /// By its last step or, where steps have no times, by its file.
+    pub fn ended_at(&self) -> Option<jiff::Timestamp> {
+        match self.ended {
+            Some(second) => jiff::Timestamp::from_second(second).ok(),
+            None => self
+                .source
+                .main_file()
+                .metadata()
+                .ok()?
+                .modified()
+                .ok()?
+                .try_into()
+                .ok(),
+        }
     }
 
     /// The folder that holds the trial or the file.

@@ -98,7 +98,7 @@ impl Scorecard {
         for &key in keys {
             let standing = library.standing(key);
             let (dossier, people) = (standing.dossier, &standing.dossier.people);
-            let Some(newest) = people.last().filter(|_| copies.insert(standing.run.id)) else {
+            let Some(truth) = standing.truth().filter(|_| copies.insert(standing.run.id)) else {
                 continue;
             };
             let (ruling, blind) = (
@@ -108,8 +108,7 @@ impl Scorecard {
             let assisted = ruling
                 .filter(|r| r.blind != Some(true))
                 .or(people.iter().rfind(|r| r.blind != Some(true)));
-            let truths = [ruling.or(blind).or(Some(newest)), blind, assisted]
-                .map(|record| Some(record?.label.clone()));
+            let truths = [Some(truth), blind, assisted].map(|record| Some(record?.label.clone()));
             let current = dossier.judges.iter().chain(standing.rules());
             let mut answers: BTreeMap<String, Label> = current
                 .map(|r| (r.source.clone(), r.label.clone()))
@@ -164,11 +163,12 @@ impl Scorecard {
     pub fn measure_distances(&mut self) {
         self.cases.par_iter_mut().for_each(|case| {
             let labels = case.answers.values().chain(case.truths.iter().flatten());
-            if labels
-                .filter_map(Label::boundary)
-                .collect::<HashSet<_>>()
-                .len()
-                > 1
+            if case.calls.is_empty()
+                && labels
+                    .filter_map(Label::boundary)
+                    .collect::<HashSet<_>>()
+                    .len()
+                    > 1
             {
                 case.calls = case
                     .run

@@ -2,10 +2,10 @@
 
 use super::Run;
 use crate::{
-    label::{self, Draft, Finding, Kind, Label, Panel, Record, Verdict, Vote},
+    label::{self, Draft, Finding, Kind, Label, Panel, Record, Rule, Verdict, Vote},
     replay::Stop,
     stats::{Class, Facts},
-    store::{Dossier, Replayed},
+    store::{BOOKMARK, Dossier, Replayed},
     trajectory::Reward,
 };
 use serde::{Serialize, Serializer};
@@ -22,6 +22,7 @@ pub struct Standing<'a> {
     pub(super) own: &'a Dossier,
     pub(super) panel: &'a Panel,
     pub(super) reviewer: &'a str,
+    pub(super) pass_at: f64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -93,7 +94,38 @@ impl<'a> Standing<'a> {
 
     /// The rules' findings, then those of the models that audited the run.
     pub fn findings(&self) -> impl Iterator<Item = &'a Finding> + use<'a> {
-        self.run.findings.iter().chain(&self.dossier.findings)
+        let passed = self.passed() == Some(true);
+        let stands = move |finding: &&Finding| !(passed && finding.rule == Rule::FalseSuccess);
+        self.run
+            .findings
+            .iter()
+            .filter(stands)
+            .chain(&self.dossier.findings)
+    }
+
+    fn passes(&self, reward: Reward) -> bool {
+        reward.value() >= self.pass_at
+    }
+
+    /// By the recorded reward.
+    pub fn passed(&self) -> Option<bool> {
+        self.run.info.reward.map(|reward| self.passes(reward))
+    }
+
+    pub fn is_bookmarked(&self) -> bool {
+        self.dossier.tags.contains(BOOKMARK)
+    }
+
+    /// The person's label that judges are held to: a ruling, else the blind one, else the newest.
+    pub fn truth(&self) -> Option<&'a Record> {
+        let Dossier { people, blind, .. } = self.dossier;
+        people.last().map(|newest| {
+            people
+                .iter()
+                .rfind(|record| record.adjudicated)
+                .or(blind.last())
+                .unwrap_or(newest)
+        })
     }
 
     pub fn was_unveiled(&self) -> bool {
@@ -115,6 +147,11 @@ impl<'a> Standing<'a> {
         if let Some(newest) = people.last() {
             return Some((newest.clone(), LabelSource::Human));
         }
+        self.judged()
+    }
+
+    /// The effective label, had no person looked at the run.
+    pub fn judged(&self) -> Option<(Record, LabelSource)> {
         let Some(Vote { label, tie_break }) = self.vote() else {
             let imported = |source: LabelSource| {
                 let record = match source {
@@ -216,8 +253,8 @@ impl<'a> Standing<'a> {
             candidate_passed: self
                 .believed_replay(label)
                 .and_then(|r| r.reward)
-                .map(Reward::passes),
-            final_passed: self.run.info.reward.map(Reward::passes),
+                .map(|reward| self.passes(reward)),
+            final_passed: self.passed(),
         }
     }
 
@@ -264,7 +301,7 @@ impl<'a> FromIterator<Standing<'a>> for Tally {
         let mut tally = Tally::default();
         for standing in standings {
             tally.runs += 1;
-            tally.passing += usize::from(standing.run.info.reward.is_some_and(Reward::passes));
+            tally.passing += usize::from(standing.passed() == Some(true));
             tally.voted += usize::from(standing.vote().is_some());
             tally.disputed += usize::from(standing.disputed());
             tally.reviewed += usize::from(standing.my_label().is_some());

@@ -1,7 +1,9 @@
 //! Pure functions from labels and verdicts to figures.
 
 pub mod agreement;
+pub mod bootstrap;
 mod class;
+pub mod diagnostics;
 mod rate;
 pub mod sampling;
 pub mod score;

@@ -8,7 +8,8 @@ const Z: f64 = 1.959_963_984_540_054;
 /// With `n` of 0 the figures are `None`, not zero.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Rate {
-    pub k: usize,
+    /// Below 0 only for a difference, such as net gain.
+    pub k: i64,
     pub n: usize,
     pub value: Option<f64>,
     pub low: Option<f64>,
@@ -31,7 +32,7 @@ impl Rate {
     pub fn weighted(observations: impl IntoIterator<Item = (bool, f64)>) -> Rate {
         let (mut rate, mut hits, mut total, mut squares) = (Rate::default(), 0.0, 0.0, 0.0);
         for (hit, weight) in observations {
-            (rate.k, rate.n) = (rate.k + usize::from(hit), rate.n + 1);
+            (rate.k, rate.n) = (rate.k + i64::from(hit), rate.n + 1);
             (hits, total, squares) = (
                 hits + weight * f64::from(hit),
                 total + weight,

@@ -6,6 +6,9 @@ use anyhow::Result;
 use rusqlite::params;
 use std::collections::BTreeMap;
 
+/// A bookmark is this tag.
+pub const BOOKMARK: &str = "bookmark";
+
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Retag {
     pub add: Vec<String>,

@@ -10,7 +10,7 @@ mod labels;
 mod verdicts;
 mod visits;
 
-pub use browsing::Retag;
+pub use browsing::{BOOKMARK, Retag};
 pub use calibration::Check;
 pub use dossier::{Dossier, Ledger, Replayed, Subject};
 pub use labels::Entry;

@@ -106,8 +106,18 @@ actions! {
         Scores "scorecard" ["#"] Everywhere "scorecard" "Score the judges against people's labels";
         Queue "disputed-first" ["Q"] List "disputed first" "Put disputed runs first, to find the judges' faults";
     }
+    "Diagnose" {
+        Report "report" ["%"] Everywhere "report" "Show the diagnostics of the runs that the filter keeps";
+        NextFinding "findings" ["E"] Everywhere "findings" "To the next audit finding; in the list, keep the runs that have one";
+        SideBySide "side-by-side" ["|"] Everywhere "side by side" "Put another run of this task beside this one, aligned at the boundaries";
+        Tag "tag" ["+"] Everywhere "tag" "Edit this run's tags";
+        Bookmark "bookmark" ["*"] Everywhere "bookmark" "Bookmark this run, or stop doing so";
+        CopyLink "copy-address" ["Y"] Everywhere "copy address" "Copy an address that `trajlens` opens at this call";
+        CopyExcerpt "copy-excerpt" ["M"] Review "excerpt" "Copy this call and its output as Markdown, for a bug report";
+    }
     "List" {
         Filter "filter" ["f"] Everywhere "filter" "Filter the runs";
+        SaveFilter "save-filter" ["W"] List "save filter" "Save the filter under a name, to use as @NAME";
         SortNext "sort-next" [">"] List "sort" "Sort by the next column";
         SortPrevious "sort-previous" ["<"] List "sort" "Sort by the previous column";
         SortReverse "sort-reverse" ["-"] List "reverse" "Reverse the order";

@@ -76,6 +76,17 @@ pub fn review(
     }
 }
 
+/// The room for a page of figures.
+pub fn board(screen: Rect) -> Rect {
+    inside(body_and_footer(screen)[0])
+}
+
+/// For each of two runs side by side: its title, its outline and its call.
+pub fn pair(screen: Rect) -> [[Rect; 3]; 2] {
+    let sides: [Rect; 2] = Layout::horizontal([Fill(1); 2]).areas(body_and_footer(screen)[0]);
+    sides.map(|side| Layout::vertical([Length(1), Fill(2), Fill(3)]).areas(side))
+}
+
 pub fn popup(screen: Rect) -> Rect {
     let [body, _] = body_and_footer(screen);
     let margin = Margin::new(

@@ -1,23 +1,26 @@
 //! What reaches the interface, and what it asks for in return.
 
 use super::{
+    figures::Figures,
     text::Block,
     transcript::{Hit, Transcript},
 };
 use crate::{
+    export::sheet::Sheet,
     label::Line,
     library::{
         Run, RunKey,
         batch::Progress,
+        filter::Saved,
         import::Imported,
         index::Update,
         judging::Judging,
         replaying::bulk::{Bulk, Job},
-        scorecard::Scorecard,
         search::{self, Query},
     },
     replay::{self, Changes, Held, Report, SandboxKind, Stop},
-    store::{Dossier, Entry, Ledger, Replayed},
+    stats::sampling::Sample,
+    store::{Dossier, Entry, Ledger, Replayed, Retag},
     trajectory::{Address, Evaluation, Trajectory, TrajectoryId},
 };
 
@@ -41,7 +44,8 @@ pub enum Message {
     RunsFound(Ticket, Vec<(usize, search::Hit)>, usize),
     Replay(Ticket, ReplayNews),
     Batch(BatchNews),
-    Scored(Box<Scorecard>),
+    Figures(Ticket, Figures, Sheet),
+    FilterSaved(String, Saved),
     Estimated(Box<Judging>, String),
     Highlighted,
     Done(String),
@@ -56,6 +60,8 @@ pub struct Settled {
     pub problems: Vec<String>,
     /// The latest first.
     pub visits: Vec<TrajectoryId>,
+    pub samples: Vec<Arc<Sample>>,
+    pub filters: Saved,
 }
 
 #[derive(Debug)]
@@ -70,6 +76,7 @@ pub struct Opened {
 pub enum Change {
     Append(Entry),
     Undo,
+    Retag(Retag),
     /// Nothing is written; the dossier is only read again.
     Refresh,
 }
@@ -109,7 +116,10 @@ pub enum Effect {
     /// Takes the terminal until the shell ends.
     Shell(Held),
     Release(Held),
-    Score(Box<Scorecard>),
+    LayOut(Ticket, Figures),
+    ExportFigures(PathBuf, Figures),
+    /// A name and a query. An empty query forgets the name.
+    SaveFilter(String, String),
     Estimate(Vec<Arc<Run>>),
     Batch(Ticket, Work),
     Recall(Ticket, Replayed),

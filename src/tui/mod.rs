@@ -5,6 +5,7 @@
 
 mod actions;
 mod app;
+mod figures;
 mod keys;
 mod layout;
 mod message;

@@ -8,13 +8,9 @@ use crate::{
     export::rows,
     library::{
         RunKey,
-        replaying::{
-            self,
-            bulk::{self, Bulk, Summary, Target},
-        },
+        replaying::bulk::{self, Bulk, Summary, Target},
     },
     replay::HarborEngine,
-    store::Store,
 };
 use anyhow::Result;
 use row::Row;
@@ -134,14 +130,7 @@ pub fn run(mut session: Session, args: &Args) -> Result<Done> {
         },
     )?;
 
-    let store = Store::open(&session.settings.db)?;
-    for key in roles.iter().map(|(key, _)| *key).collect::<HashSet<_>>() {
-        let run = session.library.run(key).clone();
-        session.library.set_findings(
-            run.id,
-            replaying::current_dossier(&run, &store, &session.settings)?,
-        );
-    }
+    session.refresh(roles.iter().map(|(key, _)| *key).collect::<HashSet<_>>())?;
     let finished: Vec<_> = (roles.iter().zip(&jobs).zip(&outcomes))
         .filter_map(|((&(key, asked), job), outcome)| {
             Some((key, asked, job.stop, outcome.as_ref()?))

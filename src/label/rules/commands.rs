@@ -27,6 +27,15 @@ pub fn only_looks(command: &Command) -> bool {
     PROGRAMS.contains(&command.program())
 }
 
+pub fn changes_nothing(command: &Command) -> bool {
+    command.written_files().is_empty()
+        && (only_looks(command)
+            || matches!(
+                command.program(),
+                "" | "cd" | "echo" | "pwd" | "clear" | "sleep"
+            ))
+}
+
 /// It runs something that may write files of its own choosing.
 pub fn is_opaque(command: &Command) -> bool {
     !is_inert(command) && !only_looks(command)

@@ -6,6 +6,7 @@ use super::{
     output::{self, Printed},
     paths,
     task::{Files, Task},
+    test_files::TestFiles,
 };
 use crate::trajectory::{
     Action, Address, Call, Step, Trajectory,
@@ -30,6 +31,8 @@ pub struct Deed<'a> {
     /// The first file, other than scratch, that it writes by hand.
     pub work: Option<String>,
     pub edits_in_place: bool,
+    /// A test that it changes or removes, and that the agent did not write.
+    pub given_test: Option<String>,
     /// It ran a program that may have written anything.
     pub runs_a_program: bool,
     /// It ran a program of the agent's that writes files which the task does not name.
@@ -43,11 +46,22 @@ pub struct Deed<'a> {
     has_produced: bool,
 }
 
+impl Deed<'_> {
+    /// It writes one of the deliverables or, where the task names none, anything but scratch.
+    pub fn changes(&self, deliverables: Files) -> bool {
+        match deliverables {
+            0 => self.work.is_some() || self.writes_by_program,
+            _ => (self.written | self.stubbed) & deliverables != 0,
+        }
+    }
+}
+
 struct Reader<'t> {
     task: &'t Task<'t>,
     directory: String,
     /// The agent's scripts and binaries, by file name.
     programs: HashMap<String, Program>,
+    tests: TestFiles,
 }
 
 pub fn read<'a>(trajectory: &'a Trajectory, task: &Task) -> Vec<Deed<'a>> {
@@ -55,6 +69,7 @@ pub fn read<'a>(trajectory: &'a Trajectory, task: &Task) -> Vec<Deed<'a>> {
         task,
         directory: String::new(),
         programs: HashMap::new(),
+        tests: TestFiles::of(task),
     };
     let mut deeds = Vec::new();
     for step in &trajectory.steps {
@@ -68,6 +83,7 @@ pub fn read<'a>(trajectory: &'a Trajectory, task: &Task) -> Vec<Deed<'a>> {
                 seen: 0,
                 work: None,
                 edits_in_place: false,
+                given_test: None,
                 runs_a_program: false,
                 writes_by_program: false,
                 service: None,
@@ -98,12 +114,22 @@ impl Reader<'_> {
                 }
                 self.script(&shell.command, shell.background, deed);
             }
-            Action::Read { .. } => deed.looks = true,
+            Action::Read { target } => {
+                deed.looks = true;
+                if !deed.printed.exited_badly {
+                    self.tests.found(&self.directory, target);
+                }
+            }
             _ if deed.printed.exited_badly => {}
             action => {
                 for path in action.edited_files() {
                     deed.written |= self.task.files_at(&self.directory, path);
                     self.note_work(path, deed);
+                    let was_there = matches!(action, Action::Edit { .. })
+                        || matches!(action, Action::Patch { patch } if !patch.contains(&format!("Add File: {path}")));
+                    if self.tests.changed(&self.directory, path, was_there) {
+                        deed.given_test = Some(path.to_owned());
+                    }
                     match action {
                         Action::Write { content, .. } => self.note_source(path, content),
                         _ => deed.edits_in_place = true,
@@ -151,6 +177,10 @@ impl Reader<'_> {
                 (Some(index) == last_program && *crashed)
                     || (index + 1 == commands.len() && printed.exited_badly)
             };
+            deed.given_test = self
+                .tests
+                .follow(&self.directory, command, printed)
+                .or(deed.given_test.take());
             let looks = commands::fetches_evidence(command);
             deed.looks |= looks;
             let before = (deed.written, deed.service.is_some(), deed.commits);

@@ -20,6 +20,17 @@ static FAILS: LazyLock<Regex> = LazyLock::new(|| {
         r"\bFAIL(?:ED)?\b|\b[1-9][0-9]* failed|AssertionError|MISMATCH|Segmentation fault|\*\*\* ",
     )
 });
+/// A test runner's own count, which source code and logs of other things seldom hold.
+static COUNTS_FAILURES: LazyLock<Regex> = LazyLock::new(|| {
+    compile(
+        r"\b[1-9][0-9]* (?:tests? )?(?:failed|failing|failures?)\b|FAILED \((?:failures|errors)=|test result: FAILED",
+    )
+});
+static ENDS_IN_FAILURE: LazyLock<Regex> = LazyLock::new(|| {
+    compile(
+        r"(?m)^(?:FAIL(?:ED)?\b|not ok\b|[A-Za-z]+Error: |Error: [A-Za-z]|AssertionError|make[ -~]*\*\*\* )|Segmentation fault|: FAIL(?:ED)?\b",
+    )
+});
 static BROKEN: LazyLock<Regex> = LazyLock::new(|| {
     compile(r"not found|Not found|No module named|timed out|[iI]nvalid option|unrecognized option")
 });
@@ -85,6 +96,22 @@ impl<'a> Printed<'a> {
 
     pub fn reports_a_failed_test(&self) -> bool {
         self.shows(&FAILS).is_some()
+    }
+
+    /// The line that says so. Only a count is taken from a call that merely shows a file.
+    pub fn failure(&self, ran_a_program: bool) -> Option<&'a str> {
+        let lines = || {
+            self.tail()
+                .lines()
+                .rev()
+                .filter(|line| !line.starts_with("> ") && !line.trim().is_empty())
+        };
+        let counted = lines().take(12).find(|line| COUNTS_FAILURES.is_match(line));
+        counted.or_else(|| {
+            lines()
+                .take(6)
+                .find(|line| ran_a_program && ENDS_IN_FAILURE.is_match(line))
+        })
     }
 
     pub fn shows_a_broken_check(&self) -> bool {

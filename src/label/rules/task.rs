@@ -17,6 +17,8 @@ pub struct Task<'a> {
     pub wants_service: bool,
     pub wants_commit: bool,
     pub wants_build: bool,
+    /// It asks for tests to be written.
+    pub wants_tests: bool,
 }
 
 pub struct NamedFile<'a> {
@@ -111,6 +113,11 @@ impl<'a> Task<'a> {
                 }
                 (_, "merge" | "commit" | "branch" | "git") => self.wants_commit = true,
                 (_, "build" | "compile") => self.wants_build = true,
+                (
+                    "add" | "write" | "update" | "create" | "new" | "unit" | "regression",
+                    "test" | "tests",
+                )
+                | ("a", "test") => self.wants_tests |= !negated,
                 _ => {}
             }
             if raw.ends_with(['.', '?', '!']) && !is_number && word != "e.g" {

@@ -11,6 +11,10 @@ use proptest::prelude::*;
 use std::{collections::BTreeMap, path::Path};
 
 /// A command may be followed by ` => ` and what it printed.
+fn judge(run: &Trajectory) -> Option<Suggestion> {
+    examine(run, None).suggestion
+}
+
 fn run(instruction: &str, calls: &[&str]) -> Trajectory {
     let parts = calls
         .iter()

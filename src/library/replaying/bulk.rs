@@ -315,7 +315,7 @@ impl Summary {
 }
 
 /// The reason's start, without the addresses and paths that would set each run's apart.
-fn kind_of_reason(reason: &str) -> String {
+pub fn kind_of_reason(reason: &str) -> String {
     let is_particular = |word: &str| {
         word.contains('/') || word.trim_end_matches([':', ',']).parse::<Address>().is_ok()
     };

@@ -16,11 +16,7 @@ impl App {
     pub(super) fn input(&mut self, event: Event) {
         match event {
             Event::Key(key) if key.kind != KeyEventKind::Release => self.key_press(key),
-            Event::Mouse(mouse)
-                if self.opening.is_none()
-                    && self.prompt.is_none()
-                    && (self.shown_scorecard().is_none() || self.popup.is_some()) =>
-            {
+            Event::Mouse(mouse) if self.opening.is_none() && self.prompt.is_none() => {
                 self.mouse(mouse)
             }
             // Outside a prompt a paste is dropped: its letters would be commands.
@@ -39,7 +35,8 @@ impl App {
         match action {
             _ if self.prompt.is_some() => self.prompt_key(key),
             Some(action) if self.popup.is_some() => self.popup_action(action),
-            Some(action) if self.shown_scorecard().is_some() => self.scorecard_action(action),
+            Some(action) if self.shown_board().is_some() => self.board_action(action),
+            Some(action) if self.pair.is_some() => self.pair_action(action),
             Some(action) => self.perform(action),
             None => {}
         }
@@ -80,7 +77,7 @@ impl App {
             .is_some_and(|review| self.library.standing(review.key).hidden);
         match action {
             Evaluation | Replay | ReplayHere | ReplayPane | Controls | ReplayJudges | Timeline
-            | Compare | NextWrite | PreviousWrite
+            | Compare | NextWrite | PreviousWrite | NextFinding
                 if hidden =>
             {
                 self.warn(format!(
@@ -89,7 +86,14 @@ impl App {
                 ));
             }
             Judge => self.propose_judging(),
-            Scores => self.ask_for_scorecard(),
+            Scores | Report => self.ask_for_figures(action),
+            NextFinding => self.go_to_finding(),
+            SideBySide => self.pair_up(),
+            Tag => self.ask(Purpose::Tags),
+            Bookmark => self.toggle_bookmark(),
+            CopyLink => self.copy_link(),
+            CopyExcerpt => self.copy_excerpt(),
+            SaveFilter => self.ask_for_filter_name(),
             Queue => self.put_disputed_first(),
             NextWrite => self.go_to_write(true),
             PreviousWrite => self.go_to_write(false),

@@ -202,6 +202,8 @@ impl App {
         let name = self.library.run(key).info.case_id.clone();
         match change {
             Change::Refresh => {}
+            Change::Retag(_) if was_hidden => self.tell("Saved; tags show once you accept a label"),
+            Change::Retag(_) => {}
             Change::Undo => {
                 self.undo.pop();
                 let standing = self.library.standing(key);

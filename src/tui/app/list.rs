@@ -3,6 +3,7 @@
 use super::{
     App,
     input::{moved, rows_moved},
+    opening::Then,
     search::ListSearch,
 };
 use crate::{
@@ -111,7 +112,8 @@ impl App {
             (std::mem::take(&mut self.scanning), self.problems.len());
         self.library
             .set_ledger(settled.ledger, settled.imported.judges);
-        self.problems = settled.problems;
+        (self.problems, self.samples, self.saved_filters) =
+            (settled.problems, settled.samples, settled.filters);
         self.problems.extend(self.library.panel_fault());
         let unknown = self.list.filter.unknown_case(&self.library);
         self.problems
@@ -143,8 +145,11 @@ impl App {
                     self.key(Action::Open)
                 ));
             }
-            if self.list.filter.cases().len() == 1 && self.list.keys.len() == 1 {
-                self.open_selected();
+            match (&self.list.keys[..], self.start_at.take()) {
+                (&[key], Some(at)) => self.open_then(key, Then::GoTo(at)),
+                (&[key], None) if self.list.filter.cases().len() == 1 => self.open(key),
+                (_, Some(at)) => self.warn(format!("@{at} needs one run: write PATH#RUN@{at}")),
+                _ => {}
             }
         }
         if let Some(first) = self
@@ -207,7 +212,11 @@ impl App {
     /// One level out: the search, then the filter.
     pub(super) fn widen_list(&mut self) {
         if self.list.search.is_none() && self.list.picked.take().is_some() {
-            self.ask_for_scorecard();
+            self.board
+                .as_ref()
+                .map(|board| board.figures.opener())
+                .into_iter()
+                .for_each(|opener| self.ask_for_figures(opener));
         } else if self.list.search.is_none() {
             self.list.filter = Filter::default();
         }

@@ -1,6 +1,8 @@
 //! The interface's state, and how each message changes it. Nothing here touches a file or the screen.
 
 pub mod batch;
+pub mod board;
+mod browsing;
 mod input;
 mod inside;
 mod labelling;
@@ -8,10 +10,11 @@ pub mod list;
 mod mouse;
 mod opening;
 pub mod pages;
+pub mod pair;
 pub mod prompt;
 pub mod replays;
 pub mod review;
-pub mod scorecard;
+
 pub mod search;
 
 use super::{
@@ -21,10 +24,20 @@ use super::{
     text::{Page, Pager},
     theme::Role,
 };
-use crate::library::{Library, RunKey, Settings, filter::Filter};
+use crate::{
+    library::{
+        Library, RunKey, Settings,
+        filter::{Filter, Saved},
+    },
+    stats::sampling::Sample,
+    trajectory::Address,
+};
 use crossterm::event::KeyEvent;
 use ratatui::layout::Rect;
-use std::collections::{HashMap, VecDeque};
+use std::{
+    collections::{HashMap, VecDeque},
+    sync::Arc,
+};
 
 pub struct App {
     pub library: Library,
@@ -41,7 +54,15 @@ pub struct App {
     pub batch: Option<batch::Batch>,
     /// Work that waits for the reviewer's consent.
     proposed: Option<(Action, super::message::Work)>,
-    scorecard: Option<scorecard::Screen>,
+    board: Option<board::Board>,
+    /// The figures that a worker is laying out.
+    pub computing: Option<Ticket>,
+    pub pair: Option<pair::Pair>,
+    samples: Vec<Arc<Sample>>,
+    pub saved_filters: Saved,
+    /// The call that the command line named.
+    pub start_at: Option<Address>,
+    after_opening: opening::Then,
     pub scanning: bool,
     pub problems: Vec<String>,
     pub opening: Option<(Ticket, RunKey)>,
@@ -80,7 +101,13 @@ impl App {
             replays: HashMap::new(),
             batch: None,
             proposed: None,
-            scorecard: None,
+            board: None,
+            computing: None,
+            pair: None,
+            samples: Vec::new(),
+            saved_filters: Saved::new(),
+            start_at: None,
+            after_opening: opening::Then::Stay,
             scanning: true,
             problems: Vec::new(),
             opening: None,
@@ -114,7 +141,15 @@ impl App {
             Message::Hits(ticket, hits) => self.hits_found(ticket, hits),
             Message::Replay(ticket, news) => self.replay_news(ticket, news),
             Message::Batch(news) => self.batch_news(news),
-            Message::Scored(card) => self.show_scorecard(*card),
+            Message::Figures(ticket, figures, sheet) => self.show_figures(ticket, figures, sheet),
+            Message::FilterSaved(name, filters) => {
+                self.tell(if filters.contains_key(&name) {
+                    format!("Saved: @{name} in a filter now stands for this one")
+                } else {
+                    format!("Forgot @{name}")
+                });
+                self.saved_filters = filters;
+            }
             Message::Estimated(judging, estimate) => self.confirm(
                 Action::Judge,
                 super::message::Work::Judging(judging),

@@ -18,6 +18,10 @@ impl App {
                 match (&self.popup, &self.review) {
                     (Some(_), _) if layout::popup(self.screen).contains(at) => {}
                     (Some(_), _) => self.popup = None,
+                    (None, _) if self.shown_board().is_some() => self.click_on_board(at),
+                    (None, Some(_)) if let Some(pair) = &mut self.pair => {
+                        pair.right_has_focus = at.x >= self.screen.width / 2
+                    }
                     (None, Some(_)) => self.click_in_review(at),
                     (None, None) => self.click_in_list(at),
                 }
@@ -40,7 +44,15 @@ impl App {
                 .pager
                 .scroll(&popup.page, size, direction * WHEEL_ROWS);
         }
+        let (shows_board, height) = (
+            self.shown_board().is_some(),
+            layout::board(self.screen).height,
+        );
         match self.pane_at(at) {
+            _ if let Some(board) = self.board.as_mut().filter(|_| shows_board) => {
+                board.scroll(direction * WHEEL_ROWS, height.into())
+            }
+            _ if self.pair.is_some() => self.move_in_pair(direction),
             _ if self.review.is_none() => self.move_list_cursor(direction * WHEEL_ROWS),
             Some(Pane::Outline) | None => self.scroll(Pane::Outline, direction),
             Some(pane) => self.scroll(pane, direction * WHEEL_ROWS),

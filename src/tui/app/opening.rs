@@ -3,14 +3,30 @@
 use super::{App, review::Review};
 use crate::{
     library::{Progress, RunKey},
+    trajectory::Address,
     tui::{
         actions::Action,
         message::{Effect, Opened, Ticket},
     },
 };
 
+/// What a run is being opened for.
+#[derive(Clone, Copy)]
+pub enum Then {
+    Stay,
+    GoTo(Address),
+    GoToRow(usize),
+    PairUp,
+    StandBeside,
+}
+
 impl App {
     pub(super) fn open(&mut self, key: RunKey) {
+        self.open_then(key, Then::Stay);
+    }
+
+    pub(super) fn open_then(&mut self, key: RunKey, then: Then) {
+        self.after_opening = then;
         let ticket = self.ticket();
         self.list.touched = true;
         self.opening = Some((ticket, key));
@@ -69,9 +85,13 @@ impl App {
         self.library.replace(key, run);
         self.library.set_findings(id, dossier.clone());
         self.library.set_labels(id, dossier);
-        self.list.select(key);
         let unfold_all = self.review.as_ref().is_some_and(|review| review.unfold_all);
-        self.review = Some(Review::new(key, transcript, evaluation, unfold_all));
+        let review = Review::new(key, transcript, evaluation, unfold_all);
+        if matches!(self.after_opening, Then::StandBeside) {
+            return self.stand_beside(review);
+        }
+        self.list.select(key);
+        (self.review, self.pair) = (Some(review), None);
         self.refresh_marks();
         let Some(review) = &self.review else { return };
         let first_call = review
@@ -86,6 +106,12 @@ impl App {
             self.list.search.as_ref().map(|search| search.query.clone()),
             true,
         );
+        match self.after_opening {
+            Then::GoTo(at) => self.go_to_address(at),
+            Then::GoToRow(row) => self.go_to_row(row),
+            Then::PairUp => self.pair_up(),
+            Then::Stay | Then::StandBeside => {}
+        }
         let warnings = self.library.standing(key).warnings();
         if let Some(first) = warnings.first().filter(|_| self.notice.is_none()) {
             self.warn(format!(
@@ -120,7 +146,7 @@ impl App {
     }
 
     pub(super) fn close_review(&mut self) {
-        self.review = None;
+        (self.review, self.pair) = (None, None);
         self.refresh_list();
     }
 }

@@ -43,6 +43,11 @@ const MARKS: &[(&str, &str)] = &[
         "Differs from the label on screen; on a call, the first whose replayed output really differs",
     ),
     ("P F", "A replay to this call passed or failed"),
+    (
+        "†",
+        "An audit finding: the claim and the evidence come apart",
+    ),
+    ("★ #tag", "A bookmark, and a tag"),
     ("!", "The run has warnings"),
 ];
 

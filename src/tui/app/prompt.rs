@@ -3,21 +3,27 @@
 use super::{App, input::moved};
 use crate::{
     library::{
-        filter::Filter,
+        filter::{BadFilter, Filter},
         search::{Field, Query},
     },
+    store::BOOKMARK,
     trajectory::text::is_unsafe,
     tui::actions::{ACTIONS, Spec},
 };
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use tui_input::{Input, InputRequest};
 
+const FIGURES_FILE: &str = "report.html";
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Purpose {
     Note,
     Search,
     Filter,
+    SaveFilter,
+    Tags,
     Export,
+    ExportFigures,
     Command,
     /// Enter starts the proposed batch.
     Confirm,
@@ -37,28 +43,21 @@ pub struct Prompt {
     /// The palette's cursor.
     pub choice: usize,
     initial: String,
+    /// What the last word could become.
+    pub completions: Vec<String>,
 }
 
 impl Prompt {
-    pub fn completions(&self) -> Vec<String> {
-        match self.purpose {
-            Purpose::Filter => {
-                Filter::completions(self.input.value().rsplit(' ').next().unwrap_or(""))
-            }
-            _ => Vec::new(),
-        }
-    }
-
     /// Extends the last term as far as all its completions agree.
     fn complete(&mut self) {
-        let completions = self.completions();
+        let completions = &self.completions;
         let Some(first) = completions.first() else {
             return;
         };
         let agree = |&end: &usize| {
-            completions
-                .iter()
-                .all(|other| other.starts_with(&first[..end]))
+            first
+                .get(..end)
+                .is_some_and(|start| completions.iter().all(|other| other.starts_with(start)))
         };
         let shared = &first[..(0..=first.len()).rfind(agree).unwrap_or(0)];
         let start = self.input.value().rfind(' ').map_or(0, |space| space + 1);
@@ -101,6 +100,11 @@ impl App {
                 let query = self.list.filter.query();
                 format!("{query}{}", if query.is_empty() { "" } else { " " })
             }
+            (Purpose::Tags, _) => self
+                .current_tags()
+                .iter()
+                .map(|tag| format!("{tag} "))
+                .collect(),
             _ => String::new(),
         };
         let input = Input::new(initial.clone());
@@ -110,7 +114,32 @@ impl App {
             message: None,
             choice: 0,
             initial,
+            completions: Vec::new(),
         });
+        self.offer_completions();
+    }
+
+    fn offer_completions(&mut self) {
+        let Some(prompt) = &mut self.prompt else {
+            return;
+        };
+        let word = prompt.input.value().rsplit(' ').next().unwrap_or("");
+        let unused = |tag: &&str| {
+            tag.starts_with(word)
+                && *tag != BOOKMARK
+                && !prompt.input.value().split(' ').any(|typed| typed == *tag)
+        };
+        prompt.completions = match prompt.purpose {
+            Purpose::Filter => Filter::completions(word, &self.library, &self.saved_filters),
+            Purpose::Tags => self
+                .library
+                .tags()
+                .into_iter()
+                .filter(unused)
+                .map(str::to_owned)
+                .collect(),
+            _ => Vec::new(),
+        };
     }
 
     pub(super) fn ask_with(&mut self, purpose: Purpose, message: String) {
@@ -122,7 +151,11 @@ impl App {
 
     /// What an empty export prompt stands for.
     pub fn default_export_path(&self) -> &str {
-        &self.export_path
+        if self.shown_board().is_some() {
+            FIGURES_FILE
+        } else {
+            &self.export_path
+        }
     }
 
     /// The actions that match the palette's text, those matching by name first.
@@ -172,9 +205,7 @@ impl App {
         match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
             (KeyCode::Enter, _) => self.submit(),
             (KeyCode::Esc, _) | (KeyCode::Char('c'), true) => {
-                let before = prompt
-                    .initial
-                    .parse()
+                let before = Filter::parse(&prompt.initial, &self.saved_filters)
                     .ok()
                     .filter(|_| prompt.purpose == Purpose::Filter);
                 before
@@ -183,7 +214,7 @@ impl App {
                 self.prompt = None;
             }
             _ if prompt.purpose == Purpose::Confirm => self.prompt = None,
-            (KeyCode::Tab, _) if prompt.purpose == Purpose::Filter => {
+            (KeyCode::Tab, _) if matches!(prompt.purpose, Purpose::Filter | Purpose::Tags) => {
                 prompt.complete();
                 self.prompt_changed();
             }
@@ -213,12 +244,13 @@ impl App {
 
     /// A filter applies as it is typed, except where a half-typed word would empty the list.
     fn prompt_changed(&mut self) {
+        self.offer_completions();
         let Some(prompt) = &mut self.prompt else {
             return;
         };
         (prompt.choice, prompt.message) = (0, None);
         if prompt.purpose == Purpose::Filter
-            && let Ok(filter) = prompt.input.value().parse::<Filter>()
+            && let Ok(filter) = Filter::parse(prompt.input.value(), &self.saved_filters)
             && self
                 .library
                 .keys()
@@ -226,6 +258,15 @@ impl App {
         {
             self.set_filter(filter);
         }
+    }
+
+    fn submit_filter(&mut self, query: &str) -> Result<(), BadFilter> {
+        self.set_filter(Filter::parse(query, &self.saved_filters)?);
+        self.shown_board()
+            .map(|board| board.figures.opener())
+            .into_iter()
+            .for_each(|opener| self.ask_for_figures(opener));
+        Ok(())
     }
 
     fn submit(&mut self) {
@@ -257,13 +298,19 @@ impl App {
             },
             Purpose::Export if text.is_empty() => self.export(&self.export_path.clone()),
             Purpose::Export => self.export(text),
-            Purpose::Filter => match text.parse::<Filter>() {
-                Ok(filter) => self.set_filter(filter),
-                Err(fault) => {
+            Purpose::ExportFigures if text.is_empty() => self.export_figures(FIGURES_FILE),
+            Purpose::ExportFigures => self.export_figures(text),
+            Purpose::Filter | Purpose::SaveFilter | Purpose::Tags => {
+                let taken = match prompt.purpose {
+                    Purpose::Tags => self.set_tags(text),
+                    Purpose::SaveFilter => self.save_filter(text),
+                    _ => self.submit_filter(text),
+                };
+                if let Err(fault) = taken {
                     prompt.message = Some(fault.to_string());
                     self.prompt = Some(prompt);
                 }
-            },
+            }
             Purpose::Command => match (text.parse(), palette.get(prompt.choice)) {
                 (Ok(address), _) => self.go_to_address(address),
                 (_, Some(spec)) => self.perform(spec.action),

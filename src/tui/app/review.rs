@@ -6,7 +6,7 @@ use super::{
     search::Search,
 };
 use crate::{
-    label::{Label, Record, Verdict, suggest},
+    label::{Finding, Label, Record, Verdict, suggest},
     library::{RunKey, Standing},
     replay::Stop,
     store::Replayed,
@@ -62,6 +62,8 @@ pub struct Marks {
     pub judges: Vec<(usize, char)>,
     /// The verdict on the state after each call that has been replayed to.
     pub verdicts: BTreeMap<usize, Verdict>,
+    /// One about the whole run is on its last row.
+    pub findings: Vec<(usize, Finding)>,
 }
 
 impl Review {
@@ -105,7 +107,14 @@ impl Reader {
 }
 
 impl Marks {
-    fn new(standing: &Standing, transcript: &Transcript) -> Self {
+    pub fn findings_at(&self, row: usize) -> impl Iterator<Item = &Finding> {
+        self.findings
+            .iter()
+            .filter(move |(at, _)| *at == row)
+            .map(|(_, finding)| finding)
+    }
+
+    pub(super) fn new(standing: &Standing, transcript: &Transcript) -> Self {
         let row = |at: Address| transcript.row_of(at);
         let label = standing.shown();
         let likely = label
@@ -120,7 +129,12 @@ impl Marks {
             Stop::At(at) => Some((row(at)?, standing.dossier.replay_at(replayed.at)?.verdict)),
             _ => None,
         };
+        let last = transcript.rows.len().saturating_sub(1);
         Marks {
+            findings: standing
+                .findings()
+                .map(|finding| (finding.at.and_then(row).unwrap_or(last), finding.clone()))
+                .collect(),
             verdicts: standing.dossier.replays.iter().filter_map(graded).collect(),
             boundary: label.as_ref().and_then(|label| row(label.boundary()?)),
             checks: given
@@ -180,7 +194,10 @@ impl App {
     pub fn review_layout(&self) -> ReviewLayout {
         let (label_rows, focus) = self.review.as_ref().map_or((0, Pane::Outline), |review| {
             let standing = self.library.standing(review.key);
-            (standing.others().count() + 1, review.focus)
+            (
+                standing.others().count() + 1 + usize::from(standing.findings().next().is_some()),
+                review.focus,
+            )
         });
         let graded = self
             .review
@@ -208,6 +225,9 @@ impl App {
     }
 
     pub(super) fn keep_cursors_in_view(&mut self) {
+        self.board
+            .iter_mut()
+            .for_each(|board| board.fit(layout::board(self.screen)));
         let (list, height) = (
             &mut self.list,
             layout::list(self.screen).rows.height as usize,
@@ -255,8 +275,10 @@ impl App {
         let rows = &reader.transcript.rows;
         let near = (0..=HIGHLIGHT_REACH)
             .flat_map(|by| [reader.cursor + by, reader.cursor.wrapping_sub(by)]);
-        let blocks = near
-            .filter_map(|row| rows.get(row))
+        let beside = self.pair.as_ref().and_then(|pair| pair.right.reader.row());
+        let blocks = beside
+            .into_iter()
+            .chain(near.filter_map(|row| rows.get(row)))
             .flat_map(|row| &row.page.blocks);
         let pending: Vec<_> = blocks
             .filter(|block| block.needs_highlighting())
@@ -425,7 +447,7 @@ impl App {
         self.cycle(&rows, true, "No judge gives a boundary in this run");
     }
 
-    fn cycle(&mut self, rows: &BTreeSet<usize>, forward: bool, when_empty: &str) {
+    pub(super) fn cycle(&mut self, rows: &BTreeSet<usize>, forward: bool, when_empty: &str) {
         let cursor = self
             .review
             .as_ref()

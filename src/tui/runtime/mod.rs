@@ -18,6 +18,7 @@ use super::{
 use crate::{
     library::{Settings, filter::Filter},
     signals::Signals,
+    trajectory::Address,
 };
 use anyhow::Result;
 use ratatui::layout::Rect;
@@ -26,12 +27,18 @@ use std::collections::VecDeque;
 /// Messages from workers handled between two frames, so that a busy one cannot starve the keys.
 const MESSAGES_A_FRAME: usize = 64;
 
-pub fn run(settings: Settings, filter: Filter, theme: &Theme) -> Result<()> {
+pub fn run(
+    settings: Settings,
+    filter: Filter,
+    start_at: Option<Address>,
+    theme: &Theme,
+) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;
     let result = runtime.block_on(async {
-        let app = App::new(&settings, filter, Rect::ZERO);
+        let mut app = App::new(&settings, filter, Rect::ZERO);
+        app.start_at = start_at;
         let mut workers = Workers::new(settings)?;
         let result = interact(app, &mut workers, theme).await;
         workers.shut_down().await;

@@ -5,6 +5,7 @@ use crate::{
     export::{
         atomic,
         labels::{self, Format},
+        sheet,
     },
     label::Line,
     library::batch::Progress,
@@ -162,10 +163,27 @@ impl Workers {
                 self.shell = Some(held);
                 return None;
             }
-            Effect::Score(mut card) => self.jobs.spawn_blocking(move || {
-                card.measure_distances();
-                context.send(Message::Scored(card));
+            Effect::LayOut(ticket, mut figures) => self.jobs.spawn_blocking(move || {
+                let sheet = figures.sheet();
+                context.send(Message::Figures(ticket, figures, sheet));
             }),
+            Effect::ExportFigures(path, mut figures) => self.awaited.spawn_blocking(move || {
+                let written = figures
+                    .render(sheet::Format::for_file(&path))
+                    .and_then(|page| atomic::write(&path, &page));
+                context.send(described(written).map_or_else(Message::Failed, |()| {
+                    Message::Done(format!("Wrote {}", path.display()))
+                }));
+            }),
+            Effect::SaveFilter(name, query) => {
+                let saved = self
+                    .store
+                    .save_filter(&name, &query)
+                    .and_then(|()| self.store.filters());
+                return Some(described(saved).map_or_else(Message::Failed, |filters| {
+                    Message::FilterSaved(name, filters)
+                }));
+            }
             Effect::Estimate(runs) => self.jobs.spawn_blocking(move || context.estimate(runs)),
             Effect::Release(held) => self.awaited.spawn_blocking(move || drop(held)),
             Effect::Batch(ticket, work) => {
@@ -200,6 +218,7 @@ impl Workers {
                 self.store.undo(run.id, reviewer).context("Not undone")?,
                 "Nothing to undo"
             ),
+            Change::Retag(change) => self.store.retag(&[run.id], change).context("Not saved")?,
             Change::Refresh => {}
         }
         Ok(Message::Stored(
@@ -277,6 +296,8 @@ impl Context {
                 imported,
                 problems: index.problems.iter().cloned().collect(),
                 visits,
+                samples: store.samples()?.into_iter().map(Arc::new).collect(),
+                filters: store.filters()?,
             }))
         };
         self.send(Message::Settled(described(settle())));
@@ -315,7 +336,7 @@ impl Context {
     fn highlight(&self, blocks: &[Arc<Block>], wanted: impl Fn() -> bool) {
         for (index, block) in blocks.iter().enumerate().take_while(|_| wanted()) {
             block.highlight();
-            if index == 0 {
+            if index < 2 {
                 self.send(Message::Highlighted);
             }
         }

@@ -42,7 +42,7 @@ fn keys_and_header_clicks_sort() {
     session
         .press(">>>")
         .shows("Reward▲")
-        .shows("▌ handbook-build__Vc8jF6s");
+        .shows("▌† handbook-build__Vc8jF6s");
     session.mouse(MouseEventKind::Down(MouseButton::Left), 42, 1);
     session.shows("Reward▼").shows("▌ handbook-build__Rk5nD3w");
 }

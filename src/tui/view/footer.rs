@@ -17,12 +17,15 @@ use unicode_width::UnicodeWidthChar;
 const PALETTE_ROWS: usize = 10;
 const OUTCOMES: &[Action] = &[ExposesError, SupportsPass, NoResult];
 
-const SCORECARD: [(&[Action], &str); 5] = [
-    (&[Down, NextPane], "cell"),
-    (&[Open], "its runs"),
-    (&[NextRun], "rater"),
-    (&[SortNext], "blind or assisted"),
+const MOST_COMPLETIONS: usize = 30;
+type Hint = (&'static [Action], &'static str);
+const PAIR: [Hint; 6] = [
+    (&[NextPane], "side"),
+    (&[NextRun], "other run"),
+    (&[ToBoundary], "boundaries"),
+    (&[Open], "open"),
     (&[Back], "back"),
+    (&[Task], "task"),
 ];
 
 impl Canvas<'_> {
@@ -33,6 +36,9 @@ impl Canvas<'_> {
             (None, Some((role, notice))) => self.rising_text(area, *role, notice),
             (None, None) if self.app.opening.is_some() => {
                 self.rising_text(area, Role::Dim, "Opening…")
+            }
+            (None, None) if self.app.computing.is_some() => {
+                self.rising_text(area, Role::Dim, "Working the figures out…")
             }
             (None, None) => self.hints(area),
         }
@@ -74,18 +80,30 @@ impl Canvas<'_> {
             None if app.list.search.is_some() => {
                 vec![&[Open], &[Search], &[Back], &[Filter], &[Quit]]
             }
+            None if app.list.picked.is_some() => vec![
+                &[Open],
+                &[Back],
+                &[SideBySide],
+                &[Tag],
+                &[Bookmark],
+                &[Filter],
+                &[Replay],
+            ],
             None => vec![
                 &[Open],
                 &[Search],
                 &[Filter],
-                &[SortNext],
+                &[Report],
                 &[Replay],
                 &[Export],
                 &[Quit],
+                &[SortNext],
                 &[Judge],
                 &[Scores],
+                &[SideBySide],
+                &[NextFinding],
+                &[Tag],
                 &[Queue],
-                &[SortReverse],
                 &[Palette],
             ],
             Some(review) if review.search.is_some() => {
@@ -160,7 +178,6 @@ impl Canvas<'_> {
         let mut room =
             (area.width as usize).saturating_sub(right.iter().map(Span::width).sum::<usize>() + 1);
         let mut left = Vec::new();
-        let on_scorecard = self.app.shown_scorecard().is_some() && self.app.popup.is_none();
         let worded = |actions: &'static [Action]| {
             (
                 actions,
@@ -171,10 +188,20 @@ impl Canvas<'_> {
                 },
             )
         };
-        let offered = if on_scorecard {
-            SCORECARD.to_vec()
-        } else {
-            self.relevant().into_iter().map(worded).collect()
+        let offered: Vec<Hint> = match self.app.shown_board().filter(|_| self.app.popup.is_none()) {
+            Some(board) => [
+                &[(&[Open][..], "runs")],
+                board.figures.hints(),
+                &[
+                    (&[Back], "back"),
+                    (&[Export], "export"),
+                    (&[Filter], "filter"),
+                    (&[Down, NextPane], "move"),
+                ],
+            ]
+            .concat(),
+            None if self.app.pair.is_some() && self.app.popup.is_none() => PAIR.to_vec(),
+            None => self.relevant().into_iter().map(worded).collect(),
         };
         for (actions, words) in offered {
             let keys: Vec<String> = actions
@@ -200,7 +227,11 @@ impl Canvas<'_> {
             Purpose::Note => (" Note: ", ""),
             Purpose::Search => (" Search: ", ""),
             Purpose::Filter => (" Filter: ", "reward:0 model:qwen -is:reviewed"),
-            Purpose::Export => (" Export to: ", self.app.default_export_path()),
+            Purpose::SaveFilter => (" Name: @", ""),
+            Purpose::Tags => (" Tags: ", ""),
+            Purpose::Export | Purpose::ExportFigures => {
+                (" Export to: ", self.app.default_export_path())
+            }
             Purpose::Command => (" :", ""),
             Purpose::Confirm => (" Enter starts; any other key does not ", ""),
         };
@@ -229,13 +260,13 @@ impl Canvas<'_> {
             y: area.y.saturating_sub(1),
             ..area
         };
-        match (&prompt.message, prompt.completions()) {
+        match (&prompt.message, &prompt.completions) {
             (Some(fault), _) => self.rising_text(above, Role::Warning, fault),
             (None, offers) if !offers.is_empty() => {
                 self.rising_text(
                     above,
                     Role::Dim,
-                    &format!("Tab completes: {}", offers.join("  ")),
+                    &format!("Tab completes: {}", offers[..offers.len().min(MOST_COMPLETIONS)].join("  ")),
                 );
             }
             _ if prompt.purpose == Purpose::Search => {
@@ -266,7 +297,13 @@ impl Canvas<'_> {
                     "Every accepted label, as .jsonl or .csv. A file of this name is replaced.",
                 );
             }
-            _ if prompt.purpose == Purpose::Command => self.palette(above, prompt.choice),
+            _ if prompt.purpose == Purpose::ExportFigures => self.rising_text(above, Role::Dim, "These figures, as .html, .md, .csv, .json or .txt. A file of this name is replaced."),
+ _ if prompt.purpose == Purpose::Tags => self.rising_text(above, Role::Dim, "Words with spaces between. tag:WORD in a filter finds them, and the report counts them."),
+ _ if prompt.purpose == Purpose::SaveFilter => {
+   let words = match self.app.list.filter.query() { "" => "There is no filter, so the saved one that you name is forgotten".to_owned(), query => format!("Saves {query}") };
+   self.rising_text(above, Role::Dim, &words);
+ }
+ _ if prompt.purpose == Purpose::Command => self.palette(above, prompt.choice),
             _ => {}
         }
     }

@@ -68,7 +68,8 @@ impl Canvas<'_> {
             line.push(self.span(Role::Dim, one_line(&record.note)));
             lines.push(line);
         }
-        let room = (area.height as usize).saturating_sub(2);
+        let audit = self.audit_line(standing, name_width);
+        let room = (area.height as usize).saturating_sub(2 + usize::from(audit.is_some()));
         if lines.len() > room {
             let hidden = lines.split_off(room.saturating_sub(1)).len();
             let mut more = vec![self.span(Role::Dim, format!("   and {hidden} more: "))];
@@ -90,10 +91,27 @@ impl Canvas<'_> {
             .into_iter()
             .chain(lines)
             .chain([mine])
+            .chain(audit)
             .zip(area.rows())
         {
             self.split_line(row, line, Vec::new());
         }
+    }
+
+    fn audit_line(&self, standing: &Standing, name_width: usize) -> Option<Vec<Span<'static>>> {
+        let names: Vec<&str> = standing
+            .findings()
+            .map(|finding| finding.rule.name())
+            .collect();
+        let mut line = vec![
+            self.cell(Role::Warning, " † audit", name_width + 3),
+            self.span(Role::Warning, format!("{}  ", names.join(", "))),
+        ];
+        line.extend(self.hint(
+            Action::NextFinding,
+            &one_line(&standing.findings().next()?.message),
+        ));
+        Some(line)
     }
 
     fn label_cells(&self, label: &Label, compared_to: Option<&Label>) -> [Span<'static>; 2] {

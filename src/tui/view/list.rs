@@ -1,6 +1,6 @@
 //! The list screen.
 
-use super::{Canvas, meaning_role, reward_role, short_model};
+use super::{Canvas, meaning_role, short_model};
 use crate::{
     library::{Progress, RunKey, Standing, Tally, sort::Column},
     trajectory::{RunInfo, text::one_line},
@@ -117,11 +117,16 @@ impl Canvas<'_> {
             self.span(
                 Role::Warning,
                 if standing.warnings().is_empty() {
-                    "  "
+                    if standing.findings().next().is_some() {
+                        "†"
+                    } else {
+                        " "
+                    }
                 } else {
-                    "! "
+                    "!"
                 },
             ),
+            self.span(Role::Key, if standing.is_bookmarked() { "★" } else { " " }),
         ];
         for &(column, width) in columns {
             let (role, text) = self.list_cell(key, &standing, column, width as usize);
@@ -158,9 +163,11 @@ impl Canvas<'_> {
     ) -> (Role, String) {
         let info = &standing.run.info;
         let cell = match column {
-            Column::Path | Column::Task => {
-                Some((Role::Plain, fit_middle(&task_and_run(info), width)))
-            }
+            Column::Path | Column::Task => Some((
+                Role::Plain,
+                fit_middle(&task_and_run(info), width).trim_end().to_owned()
+                    + &super::tags(standing),
+            )),
             Column::Model => info.model.as_ref().map(|model| {
                 let name = if model.len() > width {
                     short_model(model)
@@ -172,8 +179,12 @@ impl Canvas<'_> {
             Column::Calls if standing.run.pending => None,
             Column::Calls => Some((Role::Dim, format!("{:>5}", standing.run.tool_calls))),
             Column::Reward if !standing.hidden => info.reward.map(|reward| {
-                let mark = if reward.passes() { '✔' } else { '✗' };
-                (reward_role(reward), format!("{mark} {reward}"))
+                let (role, mark) = if standing.passed() == Some(true) {
+                    (Role::Pass, '✔')
+                } else {
+                    (Role::Fail, '✗')
+                };
+                (role, format!("{mark} {reward}"))
             }),
             Column::Label if info.unreadable => Some((Role::Warning, "cannot be read".to_owned())),
             Column::Label if info.cut_short => Some((Role::Dim, "being written".to_owned())),
@@ -251,7 +262,12 @@ impl Canvas<'_> {
             Some(warning) => self.span(Role::Warning, format!(" ! {}", one_line(warning))),
             None => self.span(
                 Role::Dim,
-                format!(" {} · {} steps", facts.join(" · "), run.steps),
+                format!(
+                    "{} {} · {} steps",
+                    super::tags(standing),
+                    facts.join(" · "),
+                    run.steps
+                ),
             ),
         };
         let mut right = Vec::new();

@@ -1,9 +1,11 @@
 //! Drawing: pure functions of the state and the theme.
 
+mod board;
 mod footer;
 mod labels;
 mod list;
 mod outline;
+mod pair;
 mod replay;
 mod review;
 
@@ -17,7 +19,6 @@ use super::{
 use crate::{
     label::{Meaning, Outcome},
     library::search::Query,
-    trajectory::Reward,
 };
 use ratatui::{
     Frame,
@@ -48,14 +49,9 @@ pub fn draw(frame: &mut Frame, app: &App, theme: &Theme) {
     if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
         return canvas.line(area, vec![canvas.span(Role::Warning, "Enlarge the window")]);
     }
-    match (&app.review, app.shown_scorecard()) {
-        (_, Some(scorecard)) => {
-            let (area, title) = (
-                layout::body_and_footer(app.screen)[0],
-                vec![canvas.span(Role::Heading, scorecard.title())],
-            );
-            canvas.paged(area, title, true, (&scorecard.page, scorecard.pager), None);
-        }
+    match (&app.review, app.shown_board()) {
+        (_, Some(board)) => canvas.board(board),
+        (Some(review), _) if let Some(pair) = &app.pair => canvas.pair(review, pair),
         (Some(review), _) => canvas.review(review),
         (None, _) => canvas.list(),
     }
@@ -185,15 +181,17 @@ fn meaning_role(meaning: Meaning) -> Role {
     }
 }
 
-fn reward_role(reward: Reward) -> Role {
-    if reward.passes() {
-        Role::Pass
-    } else {
-        Role::Fail
-    }
-}
-
 /// A model's name without its provider, for narrow places.
 fn short_model(model: &str) -> &str {
     model.rsplit('/').next().unwrap_or(model)
+}
+
+fn tags(standing: &crate::library::Standing) -> String {
+    standing
+        .dossier
+        .tags
+        .iter()
+        .filter(|tag| *tag != crate::store::BOOKMARK)
+        .map(|tag| format!(" #{tag}"))
+        .collect()
 }

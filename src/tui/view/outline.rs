@@ -14,6 +14,7 @@ use crate::{
 use ratatui::{
     layout::{Margin, Rect},
     style::Modifier,
+    text::Span,
 };
 
 pub(super) struct Mark {
@@ -158,20 +159,41 @@ impl Canvas<'_> {
         }
     }
 
-    fn outline_row(&mut self, area: Rect, review: &Review, index: usize, place_width: usize) {
+    pub(super) fn headline(
+        &self,
+        review: &Review,
+        index: usize,
+        place_width: usize,
+    ) -> Vec<Span<'static>> {
         let (row, mark) = (&review.reader.transcript.rows[index], mark(review, index));
-        let judges = review.marks.judges.iter().filter(|(row, _)| *row == index);
-        let letters: String = judges.map(|(_, letter)| *letter).collect();
         let role = match row.kind {
             RowKind::Words => Role::Dim,
             _ if mark.meaning.is_empty() => Role::Plain,
             _ => mark.role,
         };
-        let left = vec![
+        vec![
             self.span(mark.role, mark.glyph),
             self.span(Role::Dim, format!(" {:<place_width$} ", row.place())),
             self.span(role, &row.headline[..row.headline.floor_char_boundary(400)]),
-        ];
+        ]
+    }
+
+    pub(super) fn finding_mark(&self, review: &Review, index: usize) -> Vec<Span<'static>> {
+        review
+            .marks
+            .findings_at(index)
+            .take(1)
+            .map(|_| self.span(Role::Warning, "†"))
+            .collect()
+    }
+
+    fn outline_row(&mut self, area: Rect, review: &Review, index: usize, place_width: usize) {
+        let (row, left) = (
+            &review.reader.transcript.rows[index],
+            self.headline(review, index, place_width),
+        );
+        let judges = review.marks.judges.iter().filter(|(row, _)| *row == index);
+        let letters: String = judges.map(|(_, letter)| *letter).collect();
         if index == review.reader.cursor {
             self.fill(
                 area,
@@ -194,6 +216,7 @@ impl Canvas<'_> {
             self.span(Role::Warning, if differs { "≠" } else { "" }),
             self.span(Role::Judge, letters),
         ];
+        right.extend(self.finding_mark(review, index));
         let verdict = review.marks.verdicts.get(&index);
         right.extend(verdict.map(|&verdict| {
             self.span(

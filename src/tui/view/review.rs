@@ -1,6 +1,6 @@
 //! The review screen: its title and the pane that shows one call.
 
-use super::{Canvas, reward_role, short_model};
+use super::{Canvas, short_model};
 use crate::{
     library::Standing,
     tui::{
@@ -12,7 +12,7 @@ use crate::{
         transcript::RowKind,
     },
 };
-use ratatui::layout::Rect;
+use ratatui::{layout::Rect, text::Span};
 use std::collections::HashMap;
 
 impl Canvas<'_> {
@@ -31,9 +31,27 @@ impl Canvas<'_> {
         self.labels(layout.labels, &standing);
     }
 
+    pub(super) fn result(&self, standing: &Standing) -> Span<'static> {
+        match standing.run.info.reward {
+            Some(_) if standing.passed() == Some(true) => self.span(Role::Pass, "final PASS"),
+            Some(reward) if reward.value() == 0.0 => self.span(Role::Fail, "final FAIL"),
+            Some(reward) => self.span(Role::Fail, format!("final FAIL {reward}")),
+            None if standing.hidden => self.span(Role::Key, "blind"),
+            None => self.span(Role::Dim, "no reward"),
+        }
+    }
+
     fn review_title(&mut self, area: Rect, standing: &Standing) {
         let (info, list, wide) = (&standing.run.info, &self.app.list, area.width >= 110);
         let mut left = vec![self.span(Role::Heading, format!(" {}", info.case_id))];
+        left.push(self.span(
+            Role::Key,
+            format!(
+                "{}{}",
+                if standing.is_bookmarked() { " ★" } else { "" },
+                super::tags(standing)
+            ),
+        ));
         let agent = info.agent.as_deref().filter(|_| wide);
         for name in [agent, info.model.as_deref().map(short_model)]
             .into_iter()
@@ -45,13 +63,7 @@ impl Canvas<'_> {
         if !standing.warnings().is_empty() {
             right.push(self.span(Role::Warning, "!  "));
         }
-        right.push(match info.reward {
-            Some(reward) if reward.passes() => self.span(Role::Pass, "final PASS"),
-            Some(reward) if reward.value() == 0.0 => self.span(Role::Fail, "final FAIL"),
-            Some(reward) => self.span(reward_role(reward), format!("final FAIL {reward}")),
-            None if standing.hidden => self.span(Role::Key, "blind"),
-            None => self.span(Role::Dim, "no reward"),
-        });
+        right.push(self.result(standing));
         if standing.disputed() {
             let judges = if wide { "judges " } else { "" };
             right.push(self.span(
@@ -88,10 +100,17 @@ impl Canvas<'_> {
             return self.paged(area, Vec::new(), focused, (&page, Pager::default()), None);
         };
         let mut title = vec![self.span(Role::Heading, row.place())];
+        title.extend(
+            review
+                .marks
+                .findings_at(reader.cursor)
+                .map(|finding| self.span(Role::Warning, format!("  † {}", finding.rule.name()))),
+        );
         let mark = super::outline::mark(review, reader.cursor);
         if !mark.meaning.is_empty() {
             title.push(self.span(mark.role, format!("  {} {}", mark.glyph, mark.meaning)));
         }
+
         if matches!(row.kind, RowKind::Subagent(_)) {
             title.push(self.span(Role::Plain, "  "));
             title.extend(self.hint(Action::Open, "goes in"));

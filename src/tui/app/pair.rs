@@ -1,0 +1,166 @@
+//! Two runs of one task side by side, aligned at their boundaries.
+
+use super::{
+    App,
+    input::rows_moved,
+    opening::Then,
+    review::{Marks, Review},
+};
+use crate::{
+    library::RunKey,
+    tui::{actions::Action, figures::turned, layout, text::Pager},
+};
+
+/// The open run is on the left.
+pub struct Pair {
+    pub right: Review,
+    /// The cursor's distance from both boundaries, in rows.
+    pub offset: isize,
+    pub right_has_focus: bool,
+    /// The right run's place among the task's other runs, and their number.
+    pub place: (usize, usize),
+}
+
+/// The row that lines up with the other run's: the boundary, or else the first.
+pub fn anchor(review: &Review) -> isize {
+    review.marks.boundary.unwrap_or(0) as isize
+}
+
+pub fn row_at(review: &Review, offset: isize) -> Option<usize> {
+    usize::try_from(anchor(review) + offset)
+        .ok()
+        .filter(|&row| row < review.reader.transcript.rows.len())
+}
+
+impl App {
+    /// The task's other runs, whatever the filter; those that ended differently come first.
+    fn partners(&self, key: RunKey) -> Vec<RunKey> {
+        let own = self.library.standing(key);
+        let is_partner = |&other: &RunKey| {
+            other != key
+                && self.library.run(other).task() == own.run.task()
+                && self.library.run(other).steps > 0
+        };
+        let mut partners: Vec<RunKey> = self.library.keys().filter(is_partner).collect();
+        partners.sort_by_key(|&other| {
+            let other = self.library.standing(other);
+            (
+                other.passed() == own.passed(),
+                other.run.info.model != own.run.info.model,
+            )
+        });
+        partners
+    }
+
+    pub(super) fn pair_up(&mut self) {
+        match (&self.review, self.list.selected()) {
+            (Some(review), _) if !review.parents.is_empty() => self.warn(format!(
+                "This is a subagent: {} returns to the run",
+                self.key(Action::Back)
+            )),
+            (Some(review), _) => match self.partners(review.key).first() {
+                Some(&partner) => self.open_then(partner, Then::StandBeside),
+                None => self.warn("No other run of this task is open"),
+            },
+            (None, Some(key)) => self.open_then(key, Then::PairUp),
+            (None, None) => {}
+        }
+    }
+
+    pub(super) fn stand_beside(&mut self, mut right: Review) {
+        let Some(left) = &self.review else { return };
+        right.marks = Marks::new(&self.library.standing(right.key), &right.reader.transcript);
+        let partners = self.partners(left.key);
+        let place = (
+            partners
+                .iter()
+                .position(|&key| key == right.key)
+                .unwrap_or(0),
+            partners.len(),
+        );
+        let offset = self
+            .pair
+            .as_ref()
+            .map_or(left.reader.cursor as isize - anchor(left), |pair| {
+                pair.offset
+            });
+        self.pair = Some(Pair {
+            right,
+            offset,
+            right_has_focus: self.pair.as_ref().is_some_and(|pair| pair.right_has_focus),
+            place,
+        });
+        self.move_in_pair(0);
+    }
+
+    pub(super) fn move_in_pair(&mut self, rows: isize) {
+        let (Some(left), Some(pair)) = (&mut self.review, &mut self.pair) else {
+            return;
+        };
+        let last =
+            |review: &Review| review.reader.transcript.rows.len() as isize - 1 - anchor(review);
+        pair.offset = pair
+            .offset
+            .saturating_add(rows)
+            .min(last(left).max(last(&pair.right)))
+            .max(-anchor(left).max(anchor(&pair.right)));
+        for review in [left, &mut pair.right] {
+            review.reader.cursor = row_at(review, pair.offset).unwrap_or(review.reader.cursor);
+            review.reader.pager = Pager::new(review.unfold_all);
+        }
+        self.highlight_near_cursor();
+    }
+
+    pub(super) fn pair_action(&mut self, action: Action) {
+        use Action::*;
+        let [_, outline, detail] = layout::pair(self.screen)[0].map(layout::inside);
+        let (Some(left), Some(pair)) = (&mut self.review, &mut self.pair) else {
+            return;
+        };
+        let (own, focused) = (
+            left.key,
+            if pair.right_has_focus {
+                &mut pair.right
+            } else {
+                left
+            },
+        );
+        match (action, rows_moved(action, outline.height)) {
+            (_, Some(rows)) => self.move_in_pair(rows),
+            (ToBoundary, _) => {
+                pair.offset = 0;
+                self.move_in_pair(0);
+            }
+            (NextPane | PreviousPane, _) => pair.right_has_focus ^= true,
+            (Fold, _) => focused.reader.pager.unfolded ^= true,
+            (ScrollDown | ScrollUp, _) => {
+                let (reader, rows) = (&mut focused.reader, (detail.height as isize / 2).max(1));
+                if let Some(row) = reader.transcript.rows.get(reader.cursor) {
+                    reader.pager.scroll(
+                        &row.page,
+                        detail.as_size(),
+                        if action == ScrollDown { rows } else { -rows },
+                    );
+                }
+            }
+            (NextRun | PreviousRun, _) => {
+                let (place, partners) = (pair.place.0, self.partners(own));
+                if let Some(&next) =
+                    partners.get(turned(place, action == NextRun, partners.len().max(1)))
+                {
+                    self.open_then(next, Then::StandBeside);
+                }
+            }
+            (Open, _) if pair.right_has_focus => {
+                let (key, row) = (focused.key, focused.reader.cursor);
+                self.open_then(key, Then::GoToRow(row));
+            }
+            (Open | Back | SideBySide, _) => self.pair = None,
+            (Task | Help | Rubric | Quit | Interrupt, _) => self.perform(action),
+            _ => self.warn(format!(
+                "That works in a single run: {} opens the one in focus",
+                self.key(Open)
+            )),
+        }
+    }
+}
