@@ -19,6 +19,8 @@ pub struct Config {
     pub tools: std::collections::BTreeMap<String, crate::replay::ToolMapping>,
     pub judge: std::collections::BTreeMap<String, crate::judge::Setup>,
     pub auditor: Option<crate::judge::Setup>,
+    pub verifier: Option<crate::judge::Setup>,
+    pub score: crate::library::scoring::Choices,
     pub budget: Option<f64>,
     pub pass_at: Option<f64>,
     pub theme: Option<String>,
@@ -38,8 +40,15 @@ impl Config {
             .judge
             .values_mut()
             .chain(&mut config.auditor)
+            .chain(&mut config.verifier)
             .flat_map(|setup| &mut setup.prompt);
-        for path in config.db.iter_mut().chain(&mut config.tasks).chain(prompts) {
+        for path in config
+            .db
+            .iter_mut()
+            .chain(&mut config.tasks)
+            .chain(prompts)
+            .chain(&mut config.score.criteria)
+        {
             *path = folder.join(expand_home(path));
         }
         Ok(config)

@@ -1,6 +1,8 @@
 //! The commands and flags.
 
-use super::{WrongCall, audit, calibrate, export, judge, list, replay, report, sample, show, tag};
+use super::{
+    WrongCall, audit, calibrate, export, judge, list, replay, report, sample, score, show, tag,
+};
 use crate::{
     config::{self, Config},
     library::{
@@ -66,6 +68,8 @@ pub enum Command {
     Report(report::Args),
     /// Test what agents claimed against what their runs show
     Audit(audit::Args),
+    /// Have a verifier model score runs, to find likely failures and pick the best of N
+    Score(score::Args),
     /// Add or remove tags on runs, or count them
     Tag(tag::Args),
 }
@@ -147,6 +151,7 @@ impl Cli {
             Some(Command::Calibrate(args)) => &mut args.paths,
             Some(Command::Audit(args)) => &mut args.paths,
             Some(Command::Report(args)) => &mut args.paths,
+            Some(Command::Score(args)) => &mut args.paths,
             Some(Command::Tag(args)) => &mut args.paths,
         }
     }
@@ -225,6 +230,8 @@ impl Shared {
             blind: self.blind,
             panel: config.judge.clone(),
             auditor: config.auditor.clone(),
+            verifier: config.verifier.clone(),
+            score: config.score.clone(),
             pass_at: self.pass_at.or(config.pass_at),
             budget: config.budget,
             workers: None,

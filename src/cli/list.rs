@@ -60,6 +60,7 @@ pub fn run(session: &Session, args: &Args, query: Option<&str>) -> Result<Done> 
         voted,
         disputed,
         reviewed,
+        ..
     } = listed.iter().map(|(standing, _)| *standing).collect();
     let rows: Vec<Row> = listed
         .into_iter()

@@ -13,6 +13,7 @@ mod output;
 mod replay;
 mod report;
 mod sample;
+mod score;
 mod session;
 mod show;
 mod stdin;
@@ -93,6 +94,8 @@ fn dispatch(mut cli: Cli) -> Result<Done> {
         Some(Command::Calibrate(args)) => calibrate::run(session()?, args),
         Some(Command::Audit(args)) => audit::run(session()?, args),
         Some(Command::Report(args)) => report::run(&session()?, args),
+        Some(Command::Score(args)) if args.print_criteria => score::print_criteria(),
+        Some(Command::Score(args)) => score::run(session()?, args),
         Some(Command::Tag(args)) => tag::run(session()?, args),
         Some(Command::Import(_)) => import::run(shared, &paths),
         Some(Command::Export(args)) => export::run(&session()?, args),

@@ -10,6 +10,7 @@ pub mod rows;
 pub mod scorecard;
 pub mod sheet;
 pub mod transcript;
+pub mod verification;
 
 use crate::library::Library;
 use anyhow::{Result, ensure};

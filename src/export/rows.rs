@@ -32,6 +32,7 @@ pub struct Row<'a> {
     untrusted: bool,
     tags: &'a BTreeSet<String>,
     findings: BTreeSet<Rule>,
+    score: Option<f64>,
     path: Cow<'a, str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     hit: Option<Hit>,
@@ -60,6 +61,7 @@ impl<'a> Row<'a> {
             verdict: standing.verdict(),
             untrusted: standing.untrusted(),
             tags: &standing.dossier.tags,
+            score: standing.dossier.score,
             findings: standing.findings().map(|finding| finding.rule).collect(),
             path: run.source.path.to_string_lossy(),
             hit: None,

@@ -60,9 +60,8 @@ impl Auditor {
         );
         (
             Request {
-                system: self.system.clone(),
-                turns: vec![text + "Audit the recording above."],
                 schema: Some(schema),
+                ..Request::new(self.system.clone(), text + "Audit the recording above.")
             },
             shortened,
         )

@@ -1,6 +1,6 @@
 //! What every reader of runs needs of a model: a run that fits, and a second try at a faulty answer.
 
-use crate::llm::{BYTES_A_TOKEN, Endpoint, Failure, Reply, Request};
+use crate::llm::{BYTES_A_TOKEN, Endpoint, Failure, Reply, Request, Turn};
 use serde_json::Value;
 
 /// How often the transcript is halved when a server says that it does not fit.
@@ -32,13 +32,31 @@ pub fn shrinking<T>(
 ) -> Result<(T, bool), Failure> {
     for _ in 0..HALVINGS {
         let (request, shortened) = request(room);
-        room = request.turns[0].len().min(room) / 2;
+        room = (request.bytes() - request.system.len()).min(room) / 2;
         match attempt(request) {
             Err(Failure::TooLong) => {}
             other => return Ok((other?, shortened)),
         }
     }
     Err(Failure::TooLong)
+}
+
+/// Adds the end of the reply, and our answer to it.
+pub fn follow_up(request: &mut Request, reply: &Reply, answer: String) {
+    let quoted = reply.text[reply
+        .text
+        .ceil_char_boundary(reply.text.len().saturating_sub(QUOTED_BYTES))..]
+        .trim();
+    // Some servers refuse an empty turn.
+    let quoted = if quoted.is_empty() {
+        "(nothing)"
+    } else {
+        quoted
+    };
+    request.turns.extend([
+        Turn::Assistant(quoted.to_owned(), Vec::new()),
+        Turn::User(answer),
+    ]);
 }
 
 /// `read` names a fault in words that can go back to the model.
@@ -52,22 +70,13 @@ pub fn converse<T>(
         Ok(answer) => return Ok(Ok(answer)),
         Err(fault) => fault,
     };
-    let quoted = first.text[first
-        .text
-        .ceil_char_boundary(first.text.len().saturating_sub(QUOTED_BYTES))..]
-        .trim();
-    // Some servers refuse an empty turn.
-    request.turns.push(
-        if quoted.is_empty() {
-            "(nothing)"
-        } else {
-            quoted
-        }
-        .to_owned(),
+    follow_up(
+        &mut request,
+        &first,
+        format!(
+            "That answer cannot be used: {fault}. Reply again with only the JSON object, corrected."
+        ),
     );
-    request.turns.push(format!(
-        "That answer cannot be used: {fault}. Reply again with only the JSON object, corrected."
-    ));
     let second = ask(&request)?;
     Ok(read(&second).map_err(|fault| Unusable {
         fault,
@@ -78,12 +87,7 @@ pub fn converse<T>(
 /// The last JSON object with this field. Reasoning often drafts answers before the real one, and one
 /// inside reasoning that was not finished never counts.
 pub fn last_object(reply: &Reply, field: &str) -> Result<Value, String> {
-    let text = reply
-        .text
-        .rsplit("</think>")
-        .next()
-        .and_then(|text| text.split("<think>").next())
-        .unwrap_or("");
+    let text = reply.answer();
     let object_at = |(at, _): (usize, &str)| {
         serde_json::Deserializer::from_str(&text[at..])
             .into_iter::<Value>()

@@ -3,7 +3,9 @@
 mod answer;
 mod audit;
 pub mod dialogue;
+mod grade;
 mod transcript;
+pub mod verifier;
 
 pub use audit::Auditor;
 
@@ -123,9 +125,8 @@ impl Judge {
         }
         (
             Request {
-                system,
-                turns: vec![text + "Label the recording above."],
                 schema: Some(answer::schema(has_segments)),
+                ..Request::new(system, text + "Label the recording above.")
             },
             shortened,
         )

@@ -53,6 +53,11 @@ const FIELDS: &[(&str, Field)] = &[
         }),
     ),
     ("cost", Field::Number(|s| s.run.usage.cost_usd)),
+    ("score", Field::Number(|s| s.dossier.score)),
+    (
+        "surprise",
+        Field::Number(|s| Some((s.dossier.score? - f64::from(s.passed()?)).abs())),
+    ),
     ("finding", Field::Words(findings)),
     ("outcome", Field::Words(outcomes)),
     ("source", Field::Words(sources)),

@@ -14,10 +14,13 @@ pub mod report;
 mod run;
 pub mod samples;
 pub mod scorecard;
+pub mod scoring;
 pub mod search;
 pub mod sort;
 mod standing;
 mod trust;
+
+pub mod verification;
 
 pub use open::{Settings, open, settle};
 pub use run::Run;

@@ -22,6 +22,8 @@ pub struct Settings {
     /// The judges that can be run.
     pub panel: std::collections::BTreeMap<String, crate::judge::Setup>,
     pub auditor: Option<crate::judge::Setup>,
+    pub verifier: Option<crate::judge::Setup>,
+    pub score: super::scoring::Choices,
     /// Dollars that one batch of requests may cost.
     pub budget: Option<f64>,
     /// How many requests are under way at once.

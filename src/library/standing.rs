@@ -294,6 +294,7 @@ pub struct Tally {
     pub voted: usize,
     pub disputed: usize,
     pub reviewed: usize,
+    pub scored: usize,
 }
 
 impl<'a> FromIterator<Standing<'a>> for Tally {
@@ -301,6 +302,7 @@ impl<'a> FromIterator<Standing<'a>> for Tally {
         let mut tally = Tally::default();
         for standing in standings {
             tally.runs += 1;
+            tally.scored += usize::from(standing.dossier.score.is_some());
             tally.passing += usize::from(standing.passed() == Some(true));
             tally.voted += usize::from(standing.vote().is_some());
             tally.disputed += usize::from(standing.disputed());

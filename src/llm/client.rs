@@ -117,8 +117,9 @@ impl Client {
     /// All that decides the answer, so that equal requests can share one.
     pub fn fingerprint(&self, request: &Request) -> String {
         format!(
-            "{}\n{}",
+            "{}\n{}\n{}",
             self.url,
+            request.repeat,
             self.endpoint
                 .protocol()
                 .body(&self.endpoint, request, Dialect::default())
@@ -192,7 +193,10 @@ impl Client {
             response.status().as_u16(),
             serde_json::from_str::<Value>(&text).unwrap_or_default(),
         );
-        if let Some(reply) = protocol.reply(&body).filter(|_| status == 200) {
+        if let Some(reply) = protocol
+            .reply(&body, request.logprobs)
+            .filter(|_| status == 200)
+        {
             let cost_usd = self
                 .endpoint
                 .cost(reply.input_tokens, reply.output_tokens)
@@ -204,6 +208,11 @@ impl Client {
         let mentions = |words: &[&str]| words.iter().any(|word| lower.contains(word));
         let fatal = |cure: &str| Setback::Final(Failure::Fatal(format!("{trouble}; {cure}")));
         Err(match status {
+            400 | 403 | 422 if dialect.logprobs(request) > 0 && mentions(&["logprob"]) => {
+                self.learnt().dialect.most_logprobs =
+                    Some(lower_cap(&said, dialect.logprobs(request)));
+                Setback::Reworded
+            }
             401 | 403 if self.key.is_none() => {
                 fatal(&format!("set {} to your key", self.key_variable))
             }
@@ -260,6 +269,14 @@ impl Client {
     fn shown_url(&self) -> &str {
         self.url.rsplit('@').next().unwrap_or("")
     }
+}
+
+/// A server that caps `top_logprobs` names the cap, as in "should be [0, 5]"; one that names none has none to give.
+fn lower_cap(complaint: &str, asked: usize) -> usize {
+    let numbers = complaint
+        .split(|c: char| !c.is_ascii_digit())
+        .filter_map(|digits| digits.parse().ok());
+    numbers.filter(|&cap| cap < asked).max().unwrap_or(0)
 }
 
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {

@@ -4,7 +4,7 @@ mod client;
 mod protocol;
 
 pub use client::{Client, Failure};
-pub use protocol::Protocol;
+pub use protocol::{Protocol, openai_message};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -31,13 +31,53 @@ pub struct Endpoint {
     pub extra_body: Map<String, Value>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Request {
+    /// Left out when empty.
     pub system: String,
-    /// The user's and the model's in turn, the user's first.
-    pub turns: Vec<String>,
+    pub turns: Vec<Turn>,
     /// The JSON schema of the answer, for servers that can enforce one.
     pub schema: Option<Value>,
+    pub tools: Vec<Tool>,
+    pub logprobs: Option<Logprobs>,
+    /// Tells apart requests that are the same but want answers of their own. It is not sent.
+    pub repeat: usize,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Turn {
+    User(String),
+    Assistant(String, Vec<ToolCall>),
+    ToolResult { id: String, text: String },
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Tool {
+    pub name: String,
+    pub description: String,
+    pub schema: Value,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub id: String,
+    pub name: String,
+    pub arguments: Value,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Logprobs {
+    pub top: usize,
+    /// Alternatives are kept only just after this word: all of them would be a hundred times the text.
+    pub after: &'static str,
+}
+
+/// A piece of the reply. Without alternatives it may stand for many tokens.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Token {
+    pub text: String,
+    /// With their logprobs.
+    pub top: Vec<(String, f64)>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -48,6 +88,13 @@ pub struct Reply {
     pub input_tokens: u64,
     pub output_tokens: u64,
     pub cost_usd: Option<f64>,
+    #[serde(default)]
+    pub reasoning: String,
+    #[serde(default)]
+    pub calls: Vec<ToolCall>,
+    /// Empty without logprobs. Some servers include the reasoning's tokens, before the answer's.
+    #[serde(default)]
+    pub tokens: Vec<Token>,
 }
 
 impl Default for Endpoint {
@@ -92,13 +139,40 @@ impl Endpoint {
 }
 
 impl Request {
+    pub fn new(system: String, question: String) -> Request {
+        Request {
+            system,
+            turns: vec![Turn::User(question)],
+            ..Request::default()
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        let bytes = |turn: &Turn| match turn {
+            Turn::User(text) | Turn::ToolResult { text, .. } => text.len(),
+            Turn::Assistant(text, calls) => {
+                text.len()
+                    + calls
+                        .iter()
+                        .map(|call| call.arguments.to_string().len())
+                        .sum::<usize>()
+            }
+        };
+        self.system.len() + self.turns.iter().map(bytes).sum::<usize>()
+    }
+
     pub fn estimated_tokens(&self) -> u64 {
-        (self
-            .turns
-            .iter()
-            .chain([&self.system])
-            .map(String::len)
-            .sum::<usize>()
-            / BYTES_A_TOKEN) as u64
+        (self.bytes() / BYTES_A_TOKEN) as u64
+    }
+}
+
+impl Reply {
+    /// The text without reasoning that a server left in it. Reasoning that never ends leaves nothing.
+    pub fn answer(&self) -> &str {
+        self.text
+            .rsplit("</think>")
+            .next()
+            .and_then(|text| text.split("<think>").next())
+            .unwrap_or("")
     }
 }

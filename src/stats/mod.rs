@@ -4,6 +4,8 @@ pub mod agreement;
 pub mod bootstrap;
 mod class;
 pub mod diagnostics;
+pub mod grade;
+pub mod ranking;
 mod rate;
 pub mod sampling;
 pub mod score;

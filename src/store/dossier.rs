@@ -1,10 +1,10 @@
 //! What the store holds about each trajectory, as it stands now.
 
-use super::{Store, labels, verdicts};
+use super::{Store, labels, scores, verdicts};
 use crate::{
     label::{Draft, Finding, Line, Record, Verdict},
     replay::{SandboxKind, Stop},
-    trajectory::{Reward, TrajectoryId},
+    trajectory::{Address, Reward, TrajectoryId},
 };
 use anyhow::Result;
 use rusqlite::{Connection, Row, Transaction, params};
@@ -42,6 +42,10 @@ pub struct Dossier {
     /// From the models that audited the run.
     pub findings: Vec<Finding>,
     pub tags: BTreeSet<String>,
+    /// The verifier's, by the newest recipe.
+    pub score: Option<f64>,
+    /// Its scores for the run as far as each of these calls.
+    pub curve: BTreeMap<Address, f64>,
 }
 
 /// A stored verdict. Its full report is fetched by `id`.
@@ -72,6 +76,8 @@ impl Dossier {
         replays: Vec::new(),
         findings: Vec::new(),
         tags: BTreeSet::new(),
+        score: None,
+        curve: BTreeMap::new(),
     };
 
     pub fn records(&self) -> impl Iterator<Item = &Record> {
@@ -136,6 +142,7 @@ fn load(connection: &Connection, only: Option<TrajectoryId>) -> Result<Ledger> {
         Ok(())
     })?;
     each(verdicts::SELECT, "ORDER BY id", verdicts::add)?;
+    each(scores::SELECT, "", scores::add)?;
     each(
         "SELECT trajectory_id, body FROM findings",
         "ORDER BY source",

@@ -7,6 +7,7 @@ mod browsing;
 mod calibration;
 mod dossier;
 mod labels;
+mod scores;
 mod verdicts;
 mod visits;
 

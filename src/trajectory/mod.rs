@@ -149,6 +149,31 @@ impl Trajectory {
         calls.nth(address.call as usize).map(|(_, call)| call)
     }
 
+    /// The run as it stood just after a call. Output that the call shares with later ones goes with them.
+    pub fn through(&self, last: Address) -> Trajectory {
+        let mut steps: Vec<Step> = self
+            .steps
+            .iter()
+            .take_while(|step| step.id <= last.step)
+            .cloned()
+            .collect();
+        if let Some(step) = steps
+            .last_mut()
+            .filter(|step| step.calls.len() > last.call as usize + 1)
+        {
+            step.calls.truncate(last.call as usize + 1);
+            step.shared_outputs.clear();
+        }
+        Trajectory {
+            id: self.id,
+            agent: self.agent.clone(),
+            model: self.model.clone(),
+            instruction: self.instruction.clone(),
+            steps,
+            ..Trajectory::default()
+        }
+    }
+
     pub fn step_count(&self) -> usize {
         self.steps.iter().filter(|step| !step.copied).count()
     }

@@ -115,6 +115,12 @@ actions! {
         CopyLink "copy-address" ["Y"] Everywhere "copy address" "Copy an address that `trajlens` opens at this call";
         CopyExcerpt "copy-excerpt" ["M"] Review "excerpt" "Copy this call and its output as Markdown, for a bug report";
     }
+    "Score" {
+        Score "score" ["$"] Everywhere "score" "Have the verifier score this run; in the list, every listed run";
+        ScoreDetails "score-details" ["I"] Everywhere "grades" "Show each criterion's distribution, with the verifier's reasoning";
+        Curve "progress-curve" ["~"] Review "curve" "Score the run as it goes, and draw that along the strip";
+        Verifier "verifier" ["&"] Everywhere "verifier" "Show how well the scores rank runs, and where they disagree with rewards";
+    }
     "List" {
         Filter "filter" ["f"] Everywhere "filter" "Filter the runs";
         SaveFilter "save-filter" ["W"] List "save filter" "Save the filter under a name, to use as @NAME";

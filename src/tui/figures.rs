@@ -6,16 +6,19 @@ use crate::{
         report::{self, View},
         scorecard,
         sheet::{Format, Sheet},
+        verification,
     },
     library::{
         report::{Grouping, Study},
         scorecard::{Basis, Scorecard},
+        verification::Field,
     },
-    stats::diagnostics::Pooling,
+    stats::{diagnostics::Pooling, grade::Recipe},
+    store::Store,
     tui::actions::Action,
 };
-use anyhow::{Result, bail};
-use std::sync::Arc;
+use anyhow::{Context, Result, bail};
+use std::{path::Path, sync::Arc};
 
 const EXPORTED_WIDTH: usize = 120;
 
@@ -27,6 +30,8 @@ pub enum Figures {
         basis: Basis,
     },
     Report(Arc<Study>, View),
+    /// The recipe is the newest stored one, once the readings have been fetched.
+    Verifier(Arc<Field>, Option<Recipe>),
 }
 
 /// The neighbour in a ring.
@@ -40,6 +45,7 @@ impl Figures {
         match self {
             Figures::Scorecard { .. } => Action::Scores,
             Figures::Report(..) => Action::Report,
+            Figures::Verifier(..) => Action::Verifier,
         }
     }
 
@@ -50,6 +56,7 @@ impl Figures {
                 (&[Action::NextRun], "rater"),
                 (&[Action::SortNext], "blind or assisted"),
             ],
+            Figures::Verifier(..) => &[],
             Figures::Report(..) => &[
                 (&[Action::SortNext], "group by"),
                 (&[Action::SortReverse], "pool or average"),
@@ -102,20 +109,29 @@ impl Figures {
     }
 
     /// Slow: it may read runs, and it resamples.
-    pub fn sheet(&mut self) -> Sheet {
-        match self {
+    pub fn sheet(&mut self, db: &Path) -> Result<Sheet> {
+        Ok(match self {
             Figures::Scorecard { card, rater, basis } => {
                 Arc::make_mut(card).measure_distances();
                 scorecard::sheet(card, &card.raters[*rater], *basis)
             }
             Figures::Report(study, view) => report::sheet(study, *view),
-        }
+            Figures::Verifier(field, recipe) => {
+                let store = Store::open(db)?;
+                let recipe = recipe.insert(store.recipes()?.pop().context("No scores are stored")?);
+                Arc::make_mut(field).read(&store, recipe)?;
+                verification::sheet(field, recipe)
+            }
+        })
     }
 
-    pub fn render(&mut self, format: Format) -> Result<Vec<u8>> {
+    pub fn render(&mut self, db: &Path, format: Format) -> Result<Vec<u8>> {
         Ok(match (&*self, format) {
             (Figures::Report(study, view), _) => {
                 report::render(study, *view, format, EXPORTED_WIDTH)?
+            }
+            (Figures::Verifier(field, Some(recipe)), _) => {
+                verification::render(field, recipe, format, EXPORTED_WIDTH)?
             }
             (Figures::Scorecard { card, .. }, Format::Json) => {
                 json::to_line(&scorecard::as_json(card, scorecard::USUAL_MARGIN))?
@@ -123,9 +139,7 @@ impl Figures {
             (_, Format::Csv) => {
                 bail!("This page has no CSV form; end the name in .html, .md, .json or .txt")
             }
-            (_, Format::Html) => self.sheet().html().into(),
-            (_, Format::Markdown) => self.sheet().markdown().into(),
-            (_, Format::Text) => self.sheet().text(EXPORTED_WIDTH).into(),
+            (_, format) => self.sheet(db)?.render(format, EXPORTED_WIDTH),
         })
     }
 }

@@ -1,6 +1,7 @@
 //! What reaches the interface, and what it asks for in return.
 
 use super::{
+    actions::Action,
     figures::Figures,
     text::Block,
     transcript::{Hit, Transcript},
@@ -16,10 +17,14 @@ use crate::{
         index::Update,
         judging::Judging,
         replaying::bulk::{Bulk, Job},
+        scoring::Scoring,
         search::{self, Query},
     },
     replay::{self, Changes, Held, Report, SandboxKind, Stop},
-    stats::sampling::Sample,
+    stats::{
+        grade::{Reading, Recipe},
+        sampling::Sample,
+    },
     store::{Dossier, Entry, Ledger, Replayed, Retag},
     trajectory::{Address, Evaluation, Trajectory, TrajectoryId},
 };
@@ -46,7 +51,10 @@ pub enum Message {
     Batch(BatchNews),
     Figures(Ticket, Figures, Sheet),
     FilterSaved(String, Saved),
-    Estimated(Box<Judging>, String),
+    /// The work that an action would start, with its terms.
+    Estimated(Action, Work, String),
+    /// With the model's reasoning.
+    Grades(RunKey, Recipe, Vec<(Reading, String)>),
     Highlighted,
     Done(String),
     Failed(String),
@@ -120,7 +128,8 @@ pub enum Effect {
     ExportFigures(PathBuf, Figures),
     /// A name and a query. An empty query forgets the name.
     SaveFilter(String, String),
-    Estimate(Vec<Arc<Run>>),
+    Estimate(Action, Vec<Arc<Run>>),
+    FetchGrades(RunKey, TrajectoryId),
     Batch(Ticket, Work),
     Recall(Ticket, Replayed),
     Cancel(Ticket),
@@ -144,6 +153,7 @@ pub enum Purpose {
 pub enum Work {
     Replays(Vec<Job>, Bulk),
     Judging(Box<Judging>),
+    Scoring(Box<Scoring>),
 }
 
 #[derive(Debug)]
@@ -160,6 +170,7 @@ impl Work {
         match self {
             Work::Replays(jobs, _) => jobs.len(),
             Work::Judging(judging) => judging.size(),
+            Work::Scoring(scoring) => scoring.jobs.len(),
         }
     }
 
@@ -167,6 +178,7 @@ impl Work {
         match self {
             Work::Replays(..) => "replaying",
             Work::Judging(_) => "judging",
+            Work::Scoring(_) => "scoring",
         }
     }
 }

@@ -224,8 +224,6 @@ pub fn render(study: &Study, view: View, format: Format, width: usize) -> Result
     Ok(match format {
         Format::Json => json::to_line(&as_json(study, view))?,
         Format::Csv => as_csv(study, view)?,
-        Format::Text => sheet(study, view).text(width).into(),
-        Format::Markdown => sheet(study, view).markdown().into(),
-        Format::Html => sheet(study, view).html().into(),
+        _ => sheet(study, view).render(format, width),
     })
 }

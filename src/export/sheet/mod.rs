@@ -213,6 +213,16 @@ impl Sheet {
         self.parts.push(Part::Table(Table::new(header, rows)));
     }
 
+    /// JSON and CSV are made from the figures and not from their page, so here they are text.
+    pub fn render(&self, format: Format, width: usize) -> Vec<u8> {
+        match format {
+            Format::Html => self.html(),
+            Format::Markdown => self.markdown(),
+            Format::Text | Format::Json | Format::Csv => self.text(width),
+        }
+        .into()
+    }
+
     pub fn markdown(&self) -> String {
         let part = |part: &Part| match part {
             Part::Heading(text) => format!("## {}\n", markdown::inline(text)),

@@ -9,3 +9,32 @@ CREATE TABLE findings (
 CREATE TABLE tags (trajectory_id TEXT NOT NULL, tag TEXT NOT NULL, PRIMARY KEY (trajectory_id, tag)) STRICT;
 
 CREATE TABLE filters (name TEXT PRIMARY KEY, query TEXT NOT NULL) STRICT;
+
+-- A verifier's grades. `showing` and `grade` are JSON; the two scores are the grade's over all of its logprobs.
+CREATE TABLE readings (
+    trajectory_id TEXT NOT NULL,
+    verifier TEXT NOT NULL,
+    criterion TEXT NOT NULL,
+    repeat INTEGER NOT NULL,
+    showing TEXT NOT NULL,
+    continuous REAL,
+    discrete REAL,
+    shortened INTEGER NOT NULL,
+    grade TEXT NOT NULL,
+    reasoning TEXT NOT NULL,
+    PRIMARY KEY (trajectory_id, verifier, criterion, repeat, showing)
+) STRICT;
+
+-- How runs were scored. The newest decides which readings the list shows. `body` is JSON.
+CREATE TABLE recipes (id INTEGER PRIMARY KEY, body TEXT NOT NULL) STRICT;
+
+-- One row a run for its whole score, where `through` is null, and one for each point of its progress curve.
+CREATE VIEW scores AS
+SELECT trajectory_id, through, avg(continuous) AS continuous, avg(discrete) AS discrete FROM (
+    SELECT trajectory_id, showing ->> '$.through' AS through, avg(continuous) AS continuous, avg(discrete) AS discrete
+    FROM readings, (SELECT body FROM recipes ORDER BY id DESC LIMIT 1)
+    WHERE verifier = body ->> 'verifier' AND repeat < body ->> 'repeats'
+        AND criterion IN (SELECT value FROM json_each(body, '$.criteria'))
+        AND (through IS NOT NULL OR (showing != '"alone"') = body ->> 'paired')
+    GROUP BY trajectory_id, through, criterion
+) GROUP BY trajectory_id, through;

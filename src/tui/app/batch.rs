@@ -39,7 +39,7 @@ impl App {
     }
 
     /// This always asks first, with an estimate, since it costs money.
-    pub(super) fn propose_judging(&mut self) {
+    pub(super) fn propose_asking(&mut self, action: Action) {
         match self.obstacle() {
             Some(why_not) => self.warn(why_not),
             None => {
@@ -47,7 +47,7 @@ impl App {
                     .chosen()
                     .into_iter()
                     .map(|key| self.library.run(key).clone());
-                self.effects.push(Effect::Estimate(runs.collect()));
+                self.effects.push(Effect::Estimate(action, runs.collect()));
             }
         }
     }
@@ -134,6 +134,7 @@ impl App {
                 }
             }
             BatchNews::Ended(result) => {
+                self.list.outdated = true;
                 let Some(Batch {
                     progress, origin, ..
                 }) = self.batch.take()
@@ -165,6 +166,10 @@ impl App {
             .last()
             .and_then(|replayed| standing.trust(replayed).doubt());
         match (action, doubt, standing.dispute_changes_verdict()) {
+            (Action::Score, ..) => self.tell(format!(
+                "{name}: {summary}. {} shows the grades",
+                self.key(Action::ScoreDetails)
+            )),
             (Action::Controls, Some(doubt), _) => {
                 self.warn(format!("The verdicts of {name} are untrusted: {doubt}"))
             }

@@ -10,6 +10,7 @@ use crate::{
     library::{
         report::Study,
         scorecard::{Basis, Scorecard},
+        verification::Field,
     },
     tui::{
         actions::Action,
@@ -157,6 +158,19 @@ impl App {
                     basis: Basis::All,
                 }
             }
+            Action::Verifier
+                if !keys
+                    .iter()
+                    .any(|&key| self.library.standing(key).dossier.score.is_some()) =>
+            {
+                return self.warn(format!(
+                    "None of these runs has a score yet: {} asks the verifier",
+                    self.key(Action::Score)
+                ));
+            }
+            Action::Verifier => {
+                Figures::Verifier(Arc::new(Field::gather(&self.library, &keys)), None)
+            }
             _ => Figures::Report(
                 Arc::new(Study::gather(&self.library, &keys, &self.samples)),
                 View::default(),
@@ -241,7 +255,9 @@ impl App {
             _ if action == Back || action == board.figures.opener() => {
                 (self.board, self.computing) = (None, None)
             }
-            Help | Rubric | Quit | Interrupt | Filter | Scores | Report => self.perform(action),
+            Help | Rubric | Quit | Interrupt | Filter | Scores | Report | Verifier => {
+                self.perform(action)
+            }
             _ => self.warn(format!(
                 "That works in the list or in a run: {} goes back",
                 self.key(Back)
@@ -267,6 +283,9 @@ impl App {
         );
         self.search_list(None);
         self.move_list_cursor(isize::MIN);
+        if self.list.keys.len() == 1 {
+            self.open_selected();
+        }
     }
 
     /// A second click on a figure opens it.

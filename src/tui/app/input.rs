@@ -77,7 +77,7 @@ impl App {
             .is_some_and(|review| self.library.standing(review.key).hidden);
         match action {
             Evaluation | Replay | ReplayHere | ReplayPane | Controls | ReplayJudges | Timeline
-            | Compare | NextWrite | PreviousWrite | NextFinding
+            | Compare | NextWrite | PreviousWrite | NextFinding | ScoreDetails | Curve
                 if hidden =>
             {
                 self.warn(format!(
@@ -85,8 +85,9 @@ impl App {
                     self.key(Accept)
                 ));
             }
-            Judge => self.propose_judging(),
-            Scores | Report => self.ask_for_figures(action),
+            Judge | Score | Curve => self.propose_asking(action),
+            ScoreDetails => self.ask_for_grades(),
+            Scores | Report | Verifier => self.ask_for_figures(action),
             NextFinding => self.go_to_finding(),
             SideBySide => self.pair_up(),
             Tag => self.ask(Purpose::Tags),

@@ -74,8 +74,9 @@ pub fn columns(width: u16, list: &List) -> Vec<(Column, u16)> {
         (Column::Model, model, true),
         (Column::Calls, 6, wide(110)),
         (Column::Reward, 7, true),
+        (Column::Score, 6, list.tally.scored > 0),
         (Column::Label, 19, true),
-        (Column::Judges, 7, true),
+        (Column::Judges, 7, list.tally.scored == 0 || wide(100)),
         (Column::Verdict, if wide(160) { 27 } else { 7 }, wide(100)),
         (Column::Reviewed, if wide(120) { 10 } else { 4 }, true),
     ];

@@ -3,6 +3,7 @@
 pub mod batch;
 pub mod board;
 mod browsing;
+pub mod grades;
 mod input;
 mod inside;
 mod labelling;
@@ -150,14 +151,11 @@ impl App {
                 });
                 self.saved_filters = filters;
             }
-            Message::Estimated(judging, estimate) => self.confirm(
-                Action::Judge,
-                super::message::Work::Judging(judging),
-                estimate,
-            ),
+            Message::Estimated(action, work, terms) => self.confirm(action, work, terms),
+            Message::Grades(key, recipe, readings) => self.show_grades(key, &recipe, &readings),
             Message::Highlighted => {}
             Message::Done(what) => self.tell(what),
-            Message::Failed(why) => self.notice = Some((Role::Fail, why)),
+            Message::Failed(why) => (self.notice, self.computing) = (Some((Role::Fail, why)), None),
         }
         self.keep_cursors_in_view();
         std::mem::take(&mut self.effects)

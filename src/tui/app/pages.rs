@@ -44,6 +44,10 @@ const MARKS: &[(&str, &str)] = &[
     ),
     ("P F", "A replay to this call passed or failed"),
     (
+        "▁▄█",
+        "Under the strip: the verifier's score of the run so far",
+    ),
+    (
         "†",
         "An audit finding: the claim and the evidence come apart",
     ),

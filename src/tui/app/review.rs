@@ -62,6 +62,8 @@ pub struct Marks {
     pub judges: Vec<(usize, char)>,
     /// The verdict on the state after each call that has been replayed to.
     pub verdicts: BTreeMap<usize, Verdict>,
+    /// The verifier's score of the run as far as each of these rows.
+    pub curve: BTreeMap<usize, f64>,
     /// One about the whole run is on its last row.
     pub findings: Vec<(usize, Finding)>,
 }
@@ -131,6 +133,12 @@ impl Marks {
         };
         let last = transcript.rows.len().saturating_sub(1);
         Marks {
+            curve: standing
+                .dossier
+                .curve
+                .iter()
+                .filter_map(|(&at, &score)| Some((row(at)?, score)))
+                .collect(),
             findings: standing
                 .findings()
                 .map(|finding| (finding.at.and_then(row).unwrap_or(last), finding.clone()))
@@ -205,7 +213,12 @@ impl App {
             .is_some_and(|review| review.marks.verdicts.len() > 1);
         layout::review(
             self.screen,
-            1 + u16::from(graded),
+            1 + u16::from(graded)
+                + u16::from(
+                    self.review
+                        .as_ref()
+                        .is_some_and(|review| !review.marks.curve.is_empty()),
+                ),
             label_rows,
             self.shown_replay().is_some(),
             focus,

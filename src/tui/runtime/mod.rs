@@ -1,8 +1,9 @@
 //! The event loop. It sleeps until something happens, and draws once for all that has queued up.
 
+mod asking;
 mod clipboard;
 mod input;
-mod judging;
+
 mod replaying;
 mod terminal;
 mod workers;

@@ -164,12 +164,14 @@ impl Workers {
                 return None;
             }
             Effect::LayOut(ticket, mut figures) => self.jobs.spawn_blocking(move || {
-                let sheet = figures.sheet();
-                context.send(Message::Figures(ticket, figures, sheet));
+                let sheet = described(figures.sheet(&context.settings.db));
+                context.send(sheet.map_or_else(Message::Failed, |sheet| {
+                    Message::Figures(ticket, figures, sheet)
+                }));
             }),
             Effect::ExportFigures(path, mut figures) => self.awaited.spawn_blocking(move || {
                 let written = figures
-                    .render(sheet::Format::for_file(&path))
+                    .render(&context.settings.db, sheet::Format::for_file(&path))
                     .and_then(|page| atomic::write(&path, &page));
                 context.send(described(written).map_or_else(Message::Failed, |()| {
                     Message::Done(format!("Wrote {}", path.display()))
@@ -184,12 +186,17 @@ impl Workers {
                     Message::FilterSaved(name, filters)
                 }));
             }
-            Effect::Estimate(runs) => self.jobs.spawn_blocking(move || context.estimate(runs)),
+            Effect::Estimate(action, runs) => self
+                .jobs
+                .spawn_blocking(move || context.estimate(action, runs)),
+            Effect::FetchGrades(key, id) => self
+                .jobs
+                .spawn_blocking(move || context.fetch_grades(key, id)),
             Effect::Release(held) => self.awaited.spawn_blocking(move || drop(held)),
             Effect::Batch(ticket, work) => {
                 let cancel = self.cancels.entry(ticket).or_default().clone();
                 // Quitting waits for sandboxes to be torn down, but not for a model to reply.
-                let set = if matches!(work, Work::Judging(_)) {
+                let set = if matches!(work, Work::Judging(_) | Work::Scoring(_)) {
                     &mut self.jobs
                 } else {
                     &mut self.awaited
@@ -346,6 +353,7 @@ impl Context {
         let summary = match work {
             Work::Replays(jobs, bulk) => self.replay_in_bulk(jobs, bulk, cancel),
             Work::Judging(judging) => self.judge(judging, cancel),
+            Work::Scoring(scoring) => self.score(scoring, cancel),
         };
         self.send(Message::Batch(BatchNews::Ended(described(summary))));
     }

@@ -86,11 +86,10 @@ fn the_scorecard_opens_the_runs_behind_a_cell() {
         .shows("needs people's labels")
         .press("<Enter>aaa1a<Esc>#");
     insta::assert_snapshot!("scorecard", session.screen());
+    session.press("<Tab><Enter>").shows("lost-branch__Ye1kC5u");
     session
-        .press("<Tab><Enter>")
+        .press("<Esc>")
         .shows("1 of 15 runs")
-        .shows("lost-branch__Ye1kC5u");
-    session
         .press("<Esc>")
         .shows("Scorecard")
         .press(">")

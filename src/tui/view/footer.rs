@@ -100,6 +100,8 @@ impl Canvas<'_> {
                 &[SortNext],
                 &[Judge],
                 &[Scores],
+                &[Score],
+                &[Verifier],
                 &[SideBySide],
                 &[NextFinding],
                 &[Tag],

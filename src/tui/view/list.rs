@@ -7,6 +7,7 @@ use crate::{
     tui::{
         actions::Action,
         app::{
+            grades::score_role,
             list::columns,
             replays::{State, verdict_role},
         },
@@ -65,6 +66,7 @@ impl Canvas<'_> {
             voted,
             disputed,
             reviewed,
+            ..
         } = app.list.tally;
         let count = match app.library.count() {
             1 if runs == 1 => " 1 run".to_owned(),
@@ -186,6 +188,10 @@ impl Canvas<'_> {
                 };
                 (role, format!("{mark} {reward}"))
             }),
+            Column::Score => standing
+                .dossier
+                .score
+                .map(|score| (score_role(score), format!("{score:.3}"))),
             Column::Label if info.unreadable => Some((Role::Warning, "cannot be read".to_owned())),
             Column::Label if info.cut_short => Some((Role::Dim, "being written".to_owned())),
             Column::Reward => Some((Role::Dim, "hidden".to_owned())),
@@ -330,6 +336,7 @@ fn heading(column: Column, width: u16) -> &'static str {
         Column::Model => "Model",
         Column::Calls => "Calls",
         Column::Reward => "Reward",
+        Column::Score => "Score",
         Column::Label => "Label",
         Column::Judges => "Judges",
         Column::Verdict => "Replay",

@@ -5,7 +5,11 @@ use crate::{
     label::{BoundaryType, Label, Meaning, Outcome, Verdict},
     tui::{
         actions::Action,
-        app::{replays::verdict_role, review::Review},
+        app::{
+            grades::{column, score_role},
+            replays::verdict_role,
+            review::Review,
+        },
         layout::{self, Pane, Strip},
         theme::Role,
         transcript::{Nature, RowKind},
@@ -93,9 +97,37 @@ impl Canvas<'_> {
         };
         let spans = (0..strip.cells).filter_map(cell).collect();
         self.line(area, spans);
-        if let Some(below) = area.rows().nth(1) {
-            self.verdict_strip(below, review, strip);
+        let mut below = area.rows().skip(1);
+        if !review.marks.curve.is_empty()
+            && let Some(area) = below.next()
+        {
+            self.curve_strip(area, review, strip);
         }
+        if let Some(area) = below.next() {
+            self.verdict_strip(area, review, strip);
+        }
+    }
+
+    /// Each score holds until the next.
+    fn curve_strip(&mut self, area: Rect, review: &Review, strip: Strip) {
+        let score_before = |row: usize| {
+            review
+                .marks
+                .curve
+                .range(..row)
+                .next_back()
+                .map(|(_, &score)| score)
+        };
+        let cell = |cell| match score_before(strip.rows_of(cell).end) {
+            Some(score) => self.span(
+                score_role(score),
+                column((1.0 + 7.0 * score) / 8.0).to_string(),
+            ),
+            None => self.span(Role::Plain, " "),
+        };
+        let here = score_before(review.reader.cursor + 1)
+            .map(|score| self.span(Role::Dim, format!("  score so far {score:.2}")));
+        self.line(area, (0..strip.cells).map(cell).chain(here).collect());
     }
 
     /// Each verdict holds until the next change, so one sees where the work became right and where it broke.

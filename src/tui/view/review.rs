@@ -63,6 +63,12 @@ impl Canvas<'_> {
         if !standing.warnings().is_empty() {
             right.push(self.span(Role::Warning, "!  "));
         }
+        right.extend(standing.dossier.score.map(|score| {
+            self.span(
+                crate::tui::app::grades::score_role(score),
+                format!("score {score:.2}  "),
+            )
+        }));
         right.push(self.result(standing));
         if standing.disputed() {
             let judges = if wide { "judges " } else { "" };
