@@ -21,6 +21,9 @@ pub struct Config {
     pub auditor: Option<crate::judge::Setup>,
     pub verifier: Option<crate::judge::Setup>,
     pub score: crate::library::scoring::Choices,
+    pub teacher: Option<crate::judge::Setup>,
+    #[serde(rename = "continue")]
+    pub teaching: crate::library::teaching::Choices,
     pub budget: Option<f64>,
     pub pass_at: Option<f64>,
     pub theme: Option<String>,
@@ -41,6 +44,7 @@ impl Config {
             .values_mut()
             .chain(&mut config.auditor)
             .chain(&mut config.verifier)
+            .chain(&mut config.teacher)
             .flat_map(|setup| &mut setup.prompt);
         for path in config
             .db
@@ -51,6 +55,7 @@ impl Config {
         {
             *path = folder.join(expand_home(path));
         }
+        config.teaching.output = expand_home(&config.teaching.output);
         Ok(config)
     }
 }

@@ -5,6 +5,7 @@
 
 mod cli;
 mod config;
+mod distill;
 mod export;
 mod formats;
 mod judge;

@@ -2,6 +2,7 @@
 
 use super::{
     WrongCall, audit, calibrate, export, judge, list, replay, report, sample, score, show, tag,
+    teach,
 };
 use crate::{
     config::{self, Config},
@@ -54,7 +55,7 @@ pub enum Command {
     Show(show::Args),
     /// Import the label files given by --labels, and say what became of each row
     Import(Paths),
-    /// Write the calibration set, or another source's labels
+    /// Write the calibration set, another source's labels, or training data
     Export(export::Args),
     /// Replay runs in a sandbox and let the task's evaluator grade the result
     Replay(replay::Args),
@@ -70,6 +71,8 @@ pub enum Command {
     Audit(audit::Args),
     /// Have a verifier model score runs, to find likely failures and pick the best of N
     Score(score::Args),
+    /// Let a teacher model take over at the boundary, and write the new runs
+    Continue(teach::Args),
     /// Add or remove tags on runs, or count them
     Tag(tag::Args),
 }
@@ -152,6 +155,7 @@ impl Cli {
             Some(Command::Audit(args)) => &mut args.paths,
             Some(Command::Report(args)) => &mut args.paths,
             Some(Command::Score(args)) => &mut args.paths,
+            Some(Command::Continue(args)) => &mut args.paths,
             Some(Command::Tag(args)) => &mut args.paths,
         }
     }
@@ -232,6 +236,8 @@ impl Shared {
             auditor: config.auditor.clone(),
             verifier: config.verifier.clone(),
             score: config.score.clone(),
+            teacher: config.teacher.clone(),
+            teaching: config.teaching.clone(),
             pass_at: self.pass_at.or(config.pass_at),
             budget: config.budget,
             workers: None,

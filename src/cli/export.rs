@@ -1,9 +1,15 @@
 //! `trajlens export`.
 
-use super::{Done, Session, WrongCall, args::Paths, count, note, print, print_json};
+use super::{
+    Done, Session, WrongCall,
+    args::Paths,
+    count, note, print, print_json,
+    training::{self, TrainingArgs},
+};
 use crate::export::{
     atomic,
     labels::{self, Format, Whose},
+    training::Shape,
 };
 use anyhow::{Result, bail};
 use std::{collections::BTreeSet, path::PathBuf};
@@ -17,13 +23,47 @@ pub struct Args {
     source: Whose,
     /// [default: by the output's extension, else jsonl]
     #[arg(long)]
-    format: Option<Format>,
+    format: Option<Kind>,
     /// Replace this file, whole or not at all, instead of printing
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    #[command(flatten)]
+    training: TrainingArgs,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Kind {
+    Jsonl,
+    Csv,
+    Markdown,
+    /// Training data: chat messages with weights
+    Sft,
+    /// Training data: TRL's prompts and completions
+    Trl,
 }
 
 pub fn run(session: &Session, args: &Args) -> Result<Done> {
+    if session.json && args.output.is_none() && args.format.is_some_and(|kind| kind != Kind::Jsonl)
+    {
+        bail!(WrongCall(
+            "--json and --format both claim standard output; drop one, or add -o".into()
+        ));
+    }
+    let train = |shape| training::run(session, &args.training, shape, args.output.as_deref());
+    let format = match args.format {
+        Some(Kind::Sft) => return train(Shape::Weighted),
+        Some(Kind::Trl) => return train(Shape::PromptAndCompletion),
+        _ if args.training.are_given() => bail!(WrongCall(
+            "--method, --match and --include-gated need --format sft or trl".into()
+        )),
+        Some(Kind::Jsonl) => Format::Jsonl,
+        Some(Kind::Csv) => Format::Csv,
+        Some(Kind::Markdown) => Format::Markdown,
+        None => args
+            .output
+            .as_deref()
+            .map_or(Format::Jsonl, Format::for_file),
+    };
     let library = &session.library;
     if let Whose::Named(name) = &args.source {
         let records = library
@@ -40,18 +80,10 @@ pub fn run(session: &Session, args: &Args) -> Result<Done> {
     }
     let lines = labels::collect(library, session.selected.iter().copied(), &args.source);
     match &args.output {
-        None if session.json && args.format.is_some_and(|format| format != Format::Jsonl) => {
-            bail!(WrongCall(
-                "--json and --format both claim standard output; drop one, or add -o".into()
-            ))
-        }
         None if session.json => print_json(&lines)?,
-        None => print(labels::render(
-            &lines,
-            args.format.unwrap_or(Format::Jsonl),
-        )?)?,
+        None => print(labels::render(&lines, format)?)?,
         Some(path) => {
-            let content = labels::render(&lines, args.format.unwrap_or(Format::for_file(path)))?;
+            let content = labels::render(&lines, format)?;
             labels::check_target(path, &lines, library, &session.settings.db)?;
             atomic::write(path, &content)?;
             note(format_args!(

@@ -18,6 +18,8 @@ mod session;
 mod show;
 mod stdin;
 mod tag;
+mod teach;
+mod training;
 
 use crate::{
     trajectory::text,
@@ -96,6 +98,8 @@ fn dispatch(mut cli: Cli) -> Result<Done> {
         Some(Command::Report(args)) => report::run(&session()?, args),
         Some(Command::Score(args)) if args.print_criteria => score::print_criteria(),
         Some(Command::Score(args)) => score::run(session()?, args),
+        Some(Command::Continue(args)) if args.print_prompt => teach::print_prompt(),
+        Some(Command::Continue(args)) => teach::run(session()?, args),
         Some(Command::Tag(args)) => tag::run(session()?, args),
         Some(Command::Import(_)) => import::run(shared, &paths),
         Some(Command::Export(args)) => export::run(&session()?, args),

@@ -43,7 +43,7 @@ pub enum Whose {
     Named(String),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Format {
     Jsonl,
     Csv,

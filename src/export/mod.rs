@@ -9,6 +9,7 @@ pub mod report;
 pub mod rows;
 pub mod scorecard;
 pub mod sheet;
+pub mod training;
 pub mod transcript;
 pub mod verification;
 

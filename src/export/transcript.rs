@@ -154,6 +154,9 @@ impl Page {
     }
 
     fn step(&mut self, step: &Step, label: Option<&Label>) {
+        if let Some(hand_over) = &step.hand_over {
+            self.heading(1, &format!("{} takes over", hand_over.teacher));
+        }
         if let Some(heading) = &step.heading {
             self.heading(1, heading);
         }

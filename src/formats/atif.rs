@@ -54,6 +54,7 @@ struct Step {
 #[serde(default)]
 struct StepExtra {
     is_sidechain: Value,
+    trajlens_hand_over: Value,
 }
 
 #[derive(Deserialize, Default)]
@@ -176,6 +177,10 @@ impl Reader<'_> {
         RecordedStep {
             number: json::number(&step.step_id).map(|number| number as u32),
             heading: None,
+            hand_over: step
+                .extra
+                .as_ref()
+                .and_then(|extra| Option::deserialize(&extra.trajlens_hand_over).ok()?),
             speaker: match step.source.as_str() {
                 Some("user" | "human") => Speaker::User,
                 Some("system" | "tool" | "environment") => Speaker::System,

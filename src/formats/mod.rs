@@ -13,6 +13,7 @@ pub mod ctrf;
 pub mod file;
 mod glance;
 pub mod harbor;
+mod harness;
 mod inspect;
 mod instruction;
 pub mod json;
@@ -29,6 +30,10 @@ mod terminus;
 #[cfg(test)]
 mod tests;
 mod tools;
+pub mod trial;
+
+pub use harness::Harness;
+pub use tools::call;
 
 use crate::trajectory::{Evaluation, RunInfo, TaskRef, Trajectory};
 use anyhow::{Result, anyhow};

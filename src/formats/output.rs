@@ -4,6 +4,8 @@ use super::recorded::RecordedResult;
 use crate::trajectory::{Action, Output};
 use serde::Deserialize;
 
+/// How Terminus-2 begins its request to confirm the end.
+pub const QUESTION: &str = "Are you sure you want to mark the task as complete?";
 /// How harnesses begin the answer to a call that they did not carry out.
 const REJECTIONS: [&str; 11] = [
     "exec_command failed",
@@ -209,7 +211,7 @@ fn openhands_trailer(content: &str) -> Option<Output> {
 
 fn terminus_screen(content: &str) -> Option<Output> {
     const HEADINGS: [&str; 2] = ["New Terminal Output:", "Current Terminal Screen:"];
-    const QUESTION: &str = "Are you sure you want to mark the task as complete?";
+
     let rest = content
         .strip_prefix("Current terminal state:\n")
         .unwrap_or(content);

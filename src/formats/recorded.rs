@@ -2,7 +2,8 @@
 
 use super::{instruction, output, reply::ReplyFormat, terminus, tools};
 use crate::trajectory::{
-    Call, Output, RunInfo, Speaker, Step, StepId, Subagent, Trajectory, TrajectoryId, Usage,
+    Call, HandOver, Output, RunInfo, Speaker, Step, StepId, Subagent, Trajectory, TrajectoryId,
+    Usage,
 };
 use serde_json::Value;
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
@@ -30,6 +31,7 @@ pub struct Recorded {
 pub struct RecordedStep {
     pub number: Option<u32>,
     pub heading: Option<String>,
+    pub hand_over: Option<Box<HandOver>>,
     pub speaker: Speaker,
     pub message: String,
     pub reasoning: String,
@@ -167,12 +169,7 @@ impl RecordedStep {
         }
         let owners = owners(&self.calls, &self.results);
         let mut calls: Vec<Call> = (self.calls.into_iter())
-            .map(|call| Call {
-                action: tools::action(&call.tool, &call.arguments),
-                tool: call.tool,
-                arguments: call.arguments,
-                output: None,
-            })
+            .map(|call| tools::call(call.tool, call.arguments))
             .collect();
         let mut shared_outputs: Vec<Output> = Vec::new();
         for (result, owner) in self.results.into_iter().zip(owners) {
@@ -185,6 +182,7 @@ impl RecordedStep {
         Step {
             id,
             heading: self.heading,
+            hand_over: self.hand_over,
             speaker: self.speaker,
             message: self.message,
             reasoning: self.reasoning,

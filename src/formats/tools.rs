@@ -94,6 +94,15 @@ pub fn known_action(tool: &str, arguments: &Value) -> Option<Action> {
     })
 }
 
+pub fn call(tool: String, arguments: Value) -> crate::trajectory::Call {
+    crate::trajectory::Call {
+        action: action(&tool, &arguments),
+        tool,
+        arguments,
+        output: None,
+    }
+}
+
 fn first_text(arguments: &Value, names: &[&str]) -> Option<String> {
     let text = names.iter().find_map(|name| arguments[name].as_str());
     text.map(str::to_owned)

@@ -75,6 +75,13 @@ const STATES: &[(&str, Predicate)] = &[
     ("passing", |s| s.passed() == Some(true)),
     ("failing", |s| s.passed() == Some(false)),
     ("bookmarked", |s| s.is_bookmarked()),
+    ("continued", |s| s.run.hand_over.is_some()),
+    ("gated", |s| {
+        s.run
+            .hand_over
+            .as_ref()
+            .is_some_and(|hand_over| hand_over.gate.is_some())
+    }),
     ("flagged", |s| s.findings().next().is_some()),
     ("blind", |s| !s.dossier.blind.is_empty()),
     ("untrusted", |s| s.untrusted()),

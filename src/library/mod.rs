@@ -18,6 +18,8 @@ pub mod scoring;
 pub mod search;
 pub mod sort;
 mod standing;
+pub mod teaching;
+pub mod training;
 mod trust;
 
 pub mod verification;

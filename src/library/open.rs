@@ -24,6 +24,8 @@ pub struct Settings {
     pub auditor: Option<crate::judge::Setup>,
     pub verifier: Option<crate::judge::Setup>,
     pub score: super::scoring::Choices,
+    pub teacher: Option<crate::judge::Setup>,
+    pub teaching: super::teaching::Choices,
     /// Dollars that one batch of requests may cost.
     pub budget: Option<f64>,
     /// How many requests are under way at once.

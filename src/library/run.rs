@@ -4,7 +4,7 @@ use crate::{
     formats::{Recording, Source},
     label::{Finding, Kind, Record, rules},
     store::Subject,
-    trajectory::{Action, RunInfo, Speaker, Step, Trajectory, TrajectoryId, Usage},
+    trajectory::{Action, HandOver, RunInfo, Speaker, Step, Trajectory, TrajectoryId, Usage},
 };
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -34,6 +34,7 @@ pub struct Run {
     pub findings: Vec<Finding>,
     /// The agent ended by saying that the work was done.
     pub claims_success: bool,
+    pub hand_over: Option<Box<HandOver>>,
     /// The time of its last dated step, in Unix seconds.
     ended: Option<i64>,
     pub warnings: Vec<String>,
@@ -56,6 +57,7 @@ impl Run {
             suggestion: None,
             findings: Vec::new(),
             claims_success: false,
+            hand_over: None,
             ended: None,
             warnings: Vec::new(),
         }
@@ -93,6 +95,7 @@ impl Run {
             }),
             findings,
             claims_success,
+            hand_over: trajectory.hand_over().cloned().map(Box::new),
             ended: trajectory
                 .steps
                 .iter()

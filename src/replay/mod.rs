@@ -28,6 +28,7 @@ mod task;
 mod terminal;
 #[cfg(all(test, target_os = "linux"))]
 mod tests;
+mod workbench;
 
 pub use changes::Changes;
 pub use changing::changing_calls;
@@ -42,3 +43,4 @@ pub use script::Stop;
 #[cfg(test)]
 use task::NeedsConsent;
 pub use task::Task;
+pub use workbench::Workbench;

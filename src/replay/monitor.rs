@@ -152,6 +152,12 @@ impl<'a> Monitor<'a> {
         (self.on_event)(Event::Call { address, done });
     }
 
+    /// Live work has no set length, so each of its calls gets the whole allowance of output.
+    pub fn renew(&self) {
+        self.end_section();
+        self.log.pending().in_stage = 0;
+    }
+
     /// Sleeps, and fails once the replay is cancelled.
     pub fn pause(&self, time: Duration) -> Result<()> {
         ensure!(!self.cancel.is_cancelled(), "cancelled");

@@ -1,6 +1,7 @@
 //! One replay: checked first, then run from sandbox to verdict.
 
 use super::{
+    agent::Agent,
     changes::{Changes, Snapshot},
     drift::{self, Drift, Observation, Printed, ReplayedOutput},
     held::Held,
@@ -11,6 +12,7 @@ use super::{
     script::{self, Script, Stop},
     stages::Stages,
     task::{Solution, Task},
+    workbench::Workbench,
 };
 use crate::{
     label::Verdict,
@@ -35,6 +37,7 @@ pub struct Plan {
     task: Task,
     script: Arc<Script>,
     stop: Stop,
+    agent: Agent,
     /// Run instead of calls: one for each step of the task.
     solutions: Vec<Solution>,
     blueprint: Arc<Blueprint>,
@@ -80,6 +83,7 @@ impl Plan {
             task,
             script: Arc::new(script),
             stop,
+            agent: Agent::named(trajectory.agent.as_deref()),
             solutions,
             blueprint: Arc::new(blueprint),
         })
@@ -105,11 +109,21 @@ impl Plan {
 
     /// `None` when cancelled. Either way, nothing is left running.
     pub fn run(&self, on_event: &(dyn Fn(Event) + Sync), cancel: &Cancel) -> Option<Report> {
+        self.run_and_then(on_event, cancel, |_| Ok(()))
+    }
+
+    /// Lets `work` go on in the replayed state before the tests come. If it fails, the verdict is invalid.
+    pub fn run_and_then(
+        &self,
+        on_event: &(dyn Fn(Event) + Sync),
+        cancel: &Cancel,
+        work: impl FnOnce(&mut Workbench) -> Result<()>,
+    ) -> Option<Report> {
         let start = Instant::now();
         let monitor = Monitor::new(on_event, cancel);
         let mut evaluation = Evaluation::default();
         let mut outputs = Outputs::new();
-        let outcome = self.replay(&monitor, &mut outputs, &mut evaluation);
+        let outcome = self.replay(&monitor, &mut outputs, &mut evaluation, work);
         if cancel.is_cancelled() {
             return None;
         }
@@ -165,7 +179,9 @@ impl Plan {
         let plan = self.clone();
         Held::start(on_event, cancel, move |monitor, keeper| {
             let sandbox = plan.start(monitor)?;
-            let _state = plan.play(&*sandbox, monitor, &mut Outputs::new(), |_| Ok(()))?;
+            let (player, _stages) =
+                plan.play(&*sandbox, monitor, &mut Outputs::new(), |_| Ok(()))?;
+            player.stop_logging();
             monitor.flush();
             keeper.serve(&*sandbox, plan.user());
             Ok(())
@@ -177,9 +193,24 @@ impl Plan {
         monitor: &Monitor,
         outputs: &mut Outputs<'a>,
         evaluation: &mut Evaluation,
+        work: impl FnOnce(&mut Workbench) -> Result<()>,
     ) -> Result<Reward> {
         let sandbox = self.start(monitor)?;
-        let (_player, mut stages) = self.play(&*sandbox, monitor, outputs, |_| Ok(()))?;
+        let (mut player, mut stages) = self.play(&*sandbox, monitor, outputs, |_| Ok(()))?;
+        let replayed = outputs
+            .iter()
+            .map(|(at, _, printed)| (*at, printed))
+            .collect();
+        work(&mut Workbench {
+            player: &mut player,
+            sandbox: &*sandbox,
+            user: self.user(),
+            monitor,
+            agent: self.agent,
+            replayed,
+            line: None,
+        })?;
+        player.stop_logging();
         monitor.begin(Stage::Tests);
         if self.stop == Stop::End {
             stages.reach_end(monitor)?;
@@ -235,7 +266,6 @@ impl Plan {
             }
             monitor.call_over(address, done);
         }
-        player.stop_logging();
         Ok((player, stages))
     }
 }

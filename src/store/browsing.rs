@@ -8,6 +8,8 @@ use std::collections::BTreeMap;
 
 /// A bookmark is this tag.
 pub const BOOKMARK: &str = "bookmark";
+/// A run with this tag stays out of training data.
+pub const EXCLUDE: &str = "exclude";
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Retag {

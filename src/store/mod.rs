@@ -11,7 +11,7 @@ mod scores;
 mod verdicts;
 mod visits;
 
-pub use browsing::{BOOKMARK, Retag};
+pub use browsing::{BOOKMARK, EXCLUDE, Retag};
 pub use calibration::Check;
 pub use dossier::{Dossier, Ledger, Replayed, Subject};
 pub use labels::Entry;

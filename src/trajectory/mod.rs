@@ -14,7 +14,7 @@ pub mod text;
 pub use action::{Action, Replacement, ShellCommand};
 pub use address::{Address, StepId};
 pub use evaluation::{Evaluation, Reward, TestResult, TestStatus};
-pub use run::{RunInfo, TrajectoryId};
+pub use run::{HandOver, RunInfo, TrajectoryId};
 pub use task_ref::{Mount, Overrides, TaskOrigin, TaskRef};
 
 use serde::{Deserialize, Serialize};
@@ -55,6 +55,8 @@ pub struct Step {
     pub id: StepId,
     /// The name of the part of a multi-step trial that begins here.
     pub heading: Option<String>,
+    /// This step is the instruction with which a teacher took over.
+    pub hand_over: Option<Box<HandOver>>,
     pub speaker: Speaker,
     pub message: String,
     pub reasoning: String,
@@ -172,6 +174,10 @@ impl Trajectory {
             steps,
             ..Trajectory::default()
         }
+    }
+
+    pub fn hand_over(&self) -> Option<&HandOver> {
+        self.steps.iter().find_map(|step| step.hand_over.as_deref())
     }
 
     pub fn step_count(&self) -> usize {

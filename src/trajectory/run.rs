@@ -1,6 +1,6 @@
 //! What is known about a run besides its steps.
 
-use super::Reward;
+use super::{Address, Reward};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use std::{fmt, num::ParseIntError, str::FromStr};
 
@@ -21,6 +21,18 @@ pub struct RunInfo {
     pub unreadable: bool,
     /// It is broken only in that it ends early, as it does while it is being written.
     pub cut_short: bool,
+}
+
+/// Where a run passes from a student's recording to a teacher. This is also its form in ATIF.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct HandOver {
+    pub student_case_id: String,
+    pub student_trajectory_id: TrajectoryId,
+    /// The student's last call, as the student's own run numbers it.
+    pub at: Address,
+    pub teacher: String,
+    /// The command that had to pass before "done" was accepted.
+    pub gate: Option<String>,
 }
 
 impl fmt::Display for TrajectoryId {

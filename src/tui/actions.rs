@@ -121,6 +121,10 @@ actions! {
         Curve "progress-curve" ["~"] Review "curve" "Score the run as it goes, and draw that along the strip";
         Verifier "verifier" ["&"] Everywhere "verifier" "Show how well the scores rank runs, and where they disagree with rewards";
     }
+    "Teach" {
+        Continue "continue" ["U"] Everywhere "teacher" "Let the teacher take over at the boundary; in the list, in every listed run";
+        Exclude "exclude" ["^"] Everywhere "exclude" "Keep this run out of training data, or let it in again";
+    }
     "List" {
         Filter "filter" ["f"] Everywhere "filter" "Filter the runs";
         SaveFilter "save-filter" ["W"] List "save filter" "Save the filter under a name, to use as @NAME";

@@ -19,6 +19,7 @@ use crate::{
         replaying::bulk::{Bulk, Job},
         scoring::Scoring,
         search::{self, Query},
+        teaching::{self, Teaching},
     },
     replay::{self, Changes, Held, Report, SandboxKind, Stop},
     stats::{
@@ -129,6 +130,7 @@ pub enum Effect {
     /// A name and a query. An empty query forgets the name.
     SaveFilter(String, String),
     Estimate(Action, Vec<Arc<Run>>),
+    EstimateTeaching(Vec<teaching::Job>),
     FetchGrades(RunKey, TrajectoryId),
     Batch(Ticket, Work),
     Recall(Ticket, Replayed),
@@ -147,6 +149,8 @@ pub enum Purpose {
     Verdict,
     Shell,
     Changes(Option<Address>),
+    /// The pane only watches: a batch does the work.
+    Teacher,
 }
 
 #[derive(Debug)]
@@ -154,6 +158,7 @@ pub enum Work {
     Replays(Vec<Job>, Bulk),
     Judging(Box<Judging>),
     Scoring(Box<Scoring>),
+    Teaching(Box<Teaching>),
 }
 
 #[derive(Debug)]
@@ -170,6 +175,7 @@ impl Work {
         match self {
             Work::Replays(jobs, _) => jobs.len(),
             Work::Judging(judging) => judging.size(),
+            Work::Teaching(teaching) => teaching.jobs.len(),
             Work::Scoring(scoring) => scoring.jobs.len(),
         }
     }
@@ -179,6 +185,7 @@ impl Work {
             Work::Replays(..) => "replaying",
             Work::Judging(_) => "judging",
             Work::Scoring(_) => "scoring",
+            Work::Teaching(_) => "continuing",
         }
     }
 }

@@ -165,14 +165,39 @@ impl Transcript {
 }
 
 fn heading_row(step: &Step) -> Option<Row> {
-    let name = one_line(step.heading.as_ref()?);
+    let (name, words) = match &step.hand_over {
+        Some(hand_over) => {
+            let gate = hand_over
+                .gate
+                .as_ref()
+                .map(|gate| format!(" Its done counted only when this passed: {gate}"))
+                .unwrap_or_default();
+            let name = format!(
+                "{} takes over{}",
+                hand_over.teacher,
+                if gate.is_empty() { "" } else { ", gated" }
+            );
+            (
+                name,
+                format!(
+                    "Above is {} as far as {}; from here on, a teacher works.{gate}",
+                    hand_over.student_case_id, hand_over.at
+                ),
+            )
+        }
+        None => (
+            step.heading.clone()?,
+            "This step of the trial begins here.".to_owned(),
+        ),
+    };
+    let name = one_line(&name);
     Some(Row {
         step: step.id,
         kind: RowKind::Words,
         headline: format!("── {name} ──"),
         page: [
             Block::prose(&name, Role::Heading),
-            Block::prose("This step of the trial begins here.", Role::Dim),
+            Block::prose(&words, Role::Dim),
         ]
         .into_iter()
         .collect(),

@@ -17,6 +17,8 @@ pub struct Asked {
 pub enum Response {
     Says(String),
     CutOff(String),
+    /// A whole reply, in whichever protocol was used.
+    Body(Value),
     Status(u16, &'static str, String),
     /// Holds the connection until the client gives up.
     Hangs,
@@ -41,6 +43,37 @@ pub fn label(step: u32, outcome: &str) -> Response {
     let label = json!({"reason": "Because.", "candidate_formed": true, "candidate_step": step, "candidate_tool_call_index": 0,
         "boundary_type": "clean", "verification_triggered": true, "verification_outcome": outcome, "checks": [], "first_repair": null});
     Response::Says(label.to_string())
+}
+
+/// The text ends in one `<TAG> LETTER </TAG>` for each grade, whose first alternative is the letter.
+pub fn grades(grades: &[(&str, &[(char, f64)])]) -> Response {
+    let word = |text: String| json!({"token": text, "logprob": 0.0, "top_logprobs": []});
+    let mut tokens = vec![word("The output looks right. ".into())];
+    for (tag, letters) in grades {
+        let top: Value = letters
+            .iter()
+            .map(|(letter, share)| json!({"token": format!(" {letter}"), "logprob": share.ln()}))
+            .collect();
+        tokens.extend([
+            word(format!("<{tag}>")),
+            json!({"token": top[0]["token"], "top_logprobs": top}),
+            word(format!(" </{tag}>")),
+        ]);
+    }
+    let text: String = tokens
+        .iter()
+        .map(|token| token["token"].as_str().unwrap())
+        .collect();
+    Response::Body(
+        json!({"choices": [{"message": {"content": text}, "logprobs": {"content": tokens}}], "usage": {"prompt_tokens": 1000, "completion_tokens": 100}}),
+    )
+}
+
+/// One reply of Terminus-2's.
+pub fn types(keys: &str, complete: bool) -> Response {
+    let commands =
+        Vec::from_iter((!keys.is_empty()).then(|| json!({"keystrokes": keys, "duration": 10.0})));
+    Response::Says(json!({"analysis": "TEACHER", "plan": "Go on.", "commands": commands, "task_complete": complete}).to_string())
 }
 
 impl Model {
@@ -102,6 +135,7 @@ fn write(mut stream: TcpStream, asked: &Asked, response: Response) -> Option<()>
     };
     let (status, headers, body) = match response {
         Response::Says(text) => (200, "", reply(text, false)),
+        Response::Body(body) => (200, "", body),
         Response::CutOff(text) => (200, "", reply(text, true)),
         Response::Status(status, headers, message) => {
             (status, headers, json!({"error": {"message": message}}))

@@ -132,6 +132,28 @@ impl Task {
         &self.digest
     }
 
+    /// What Harbor records as `task_checksum`.
+    pub fn checksum(&self) -> Result<String> {
+        files::checksum(&self.dir)
+    }
+
+    pub fn has_steps(&self) -> bool {
+        !self.stages.is_empty()
+    }
+
+    /// The files in which benchmarks put their canary strings.
+    pub fn marked_texts(&self) -> impl Iterator<Item = String> {
+        [
+            "instruction.md",
+            "task.toml",
+            "environment/Dockerfile",
+            "tests/test.sh",
+            "solution/solve.sh",
+        ]
+        .into_iter()
+        .filter_map(|name| read_text(&self.dir, name).ok()?)
+    }
+
     pub fn instruction(&self) -> &str {
         &self.instruction
     }

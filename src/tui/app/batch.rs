@@ -9,6 +9,7 @@ use crate::{
             self,
             bulk::{self, Bulk, Job, Target},
         },
+        teaching,
     },
     replay::Stop,
     tui::{
@@ -49,6 +50,36 @@ impl App {
                     .map(|key| self.library.run(key).clone());
                 self.effects.push(Effect::Estimate(action, runs.collect()));
             }
+        }
+    }
+
+    /// In a run, from the boundary on screen.
+    pub(super) fn propose_teaching(&mut self) {
+        let job = |key: RunKey| {
+            let job = teaching::Job::of(self.library.run(key), &self.library.standing(key));
+            match self.boundary_stop() {
+                Some(Stop::At(at)) if self.library.run(key).hand_over.is_none() => {
+                    Some(teaching::Job {
+                        run: self.library.run(key).clone(),
+                        at,
+                        attempt: 0,
+                    })
+                }
+                _ => job.filter(|_| self.review.is_none()),
+            }
+        };
+        match (
+            self.obstacle(),
+            self.chosen()
+                .into_iter()
+                .filter_map(job)
+                .collect::<Vec<_>>(),
+        ) {
+            (Some(why_not), _) => self.warn(why_not),
+            (None, jobs) if jobs.is_empty() => self.warn(
+                "A teacher needs a run with a boundary, and one that no teacher has continued",
+            ),
+            (None, jobs) => self.effects.push(Effect::EstimateTeaching(jobs)),
         }
     }
 
@@ -117,6 +148,11 @@ impl App {
             progress: Progress::new(work.size()),
             origin,
         });
+        if let (Work::Teaching(teaching), Some(key)) = (&work, origin.1)
+            && let [job] = &teaching.jobs[..]
+        {
+            self.watch_teacher(key, ticket, Stop::At(job.at));
+        }
         self.effects.push(Effect::Batch(ticket, work));
     }
 
@@ -166,6 +202,10 @@ impl App {
             .last()
             .and_then(|replayed| standing.trust(replayed).doubt());
         match (action, doubt, standing.dispute_changes_verdict()) {
+            (Action::Continue, ..) => self.tell(format!(
+                "{summary}. {} puts the new run beside this one",
+                self.key(Action::SideBySide)
+            )),
             (Action::Score, ..) => self.tell(format!(
                 "{name}: {summary}. {} shows the grades",
                 self.key(Action::ScoreDetails)

@@ -64,12 +64,12 @@ impl App {
         Ok(())
     }
 
-    pub(super) fn toggle_bookmark(&mut self) {
-        let tag = vec![BOOKMARK.to_owned()];
+    pub(super) fn toggle_tag(&mut self, name: &str) {
+        let tag = vec![name.to_owned()];
         self.retag(
             match self
                 .current()
-                .is_some_and(|key| self.library.standing(key).is_bookmarked())
+                .is_some_and(|key| self.library.standing(key).dossier.tags.contains(name))
             {
                 true => Retag {
                     remove: tag,

@@ -3,6 +3,7 @@
 use super::{App, prompt::Purpose};
 use crate::{
     label::{Edit, Outcome},
+    store::{BOOKMARK, EXCLUDE},
     tui::{
         actions::{Action, Scope},
         layout::{self, Pane},
@@ -78,6 +79,7 @@ impl App {
         match action {
             Evaluation | Replay | ReplayHere | ReplayPane | Controls | ReplayJudges | Timeline
             | Compare | NextWrite | PreviousWrite | NextFinding | ScoreDetails | Curve
+            | Continue
                 if hidden =>
             {
                 self.warn(format!(
@@ -91,7 +93,9 @@ impl App {
             NextFinding => self.go_to_finding(),
             SideBySide => self.pair_up(),
             Tag => self.ask(Purpose::Tags),
-            Bookmark => self.toggle_bookmark(),
+            Bookmark => self.toggle_tag(BOOKMARK),
+            Exclude => self.toggle_tag(EXCLUDE),
+            Continue => self.propose_teaching(),
             CopyLink => self.copy_link(),
             CopyExcerpt => self.copy_excerpt(),
             SaveFilter => self.ask_for_filter_name(),

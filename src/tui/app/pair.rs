@@ -7,13 +7,16 @@ use super::{
     review::{Marks, Review},
 };
 use crate::{
-    library::RunKey,
+    library::{Run, RunKey},
+    trajectory::Step,
     tui::{actions::Action, figures::turned, layout, text::Pager},
 };
 
 /// The open run is on the left.
 pub struct Pair {
     pub right: Review,
+    /// The rows that line up, the left one first.
+    pub anchors: [isize; 2],
     /// The cursor's distance from both boundaries, in rows.
     pub offset: isize,
     pub right_has_focus: bool,
@@ -21,19 +24,39 @@ pub struct Pair {
     pub place: (usize, usize),
 }
 
-/// The row that lines up with the other run's: the boundary, or else the first.
-pub fn anchor(review: &Review) -> isize {
-    review.marks.boundary.unwrap_or(0) as isize
+/// The row of `own` that lines up with `other`'s: the hand-over if one continues the other, else the
+/// boundary, else the first.
+fn anchor(own: &Review, other: &Review) -> isize {
+    let (transcript, partner) = (&own.reader.transcript, &other.reader.transcript.trajectory);
+    let as_student = partner
+        .hand_over()
+        .filter(|hand_over| hand_over.student_trajectory_id == transcript.trajectory.id);
+    let as_continued = transcript.trajectory.steps.iter().find(|step| {
+        step.hand_over
+            .as_ref()
+            .is_some_and(|hand_over| hand_over.student_trajectory_id == partner.id)
+    });
+    let last_call = |step: &Step| {
+        transcript
+            .rows
+            .iter()
+            .rposition(|row| row.step < step.id && row.address().is_some())
+    };
+    as_student
+        .and_then(|hand_over| transcript.row_of(hand_over.at))
+        .or(as_continued.and_then(last_call))
+        .or(own.marks.boundary)
+        .unwrap_or(0) as isize
 }
 
-pub fn row_at(review: &Review, offset: isize) -> Option<usize> {
-    usize::try_from(anchor(review) + offset)
+pub fn row_at(review: &Review, row: isize) -> Option<usize> {
+    usize::try_from(row)
         .ok()
         .filter(|&row| row < review.reader.transcript.rows.len())
 }
 
 impl App {
-    /// The task's other runs, whatever the filter; those that ended differently come first.
+    /// The task's other runs, whatever the filter; its student or its continuations come first, then those that ended differently.
     fn partners(&self, key: RunKey) -> Vec<RunKey> {
         let own = self.library.standing(key);
         let is_partner = |&other: &RunKey| {
@@ -44,7 +67,13 @@ impl App {
         let mut partners: Vec<RunKey> = self.library.keys().filter(is_partner).collect();
         partners.sort_by_key(|&other| {
             let other = self.library.standing(other);
+            let continues = |a: &Run, b: &Run| {
+                a.hand_over
+                    .as_ref()
+                    .is_some_and(|hand_over| hand_over.student_trajectory_id == b.id)
+            };
             (
+                !continues(own.run, other.run) && !continues(other.run, own.run),
                 other.passed() == own.passed(),
                 other.run.info.model != own.run.info.model,
             )
@@ -78,14 +107,14 @@ impl App {
                 .unwrap_or(0),
             partners.len(),
         );
+        let anchors = [anchor(left, &right), anchor(&right, left)];
         let offset = self
             .pair
             .as_ref()
-            .map_or(left.reader.cursor as isize - anchor(left), |pair| {
-                pair.offset
-            });
+            .map_or(left.reader.cursor as isize - anchors[0], |pair| pair.offset);
         self.pair = Some(Pair {
             right,
+            anchors,
             offset,
             right_has_focus: self.pair.as_ref().is_some_and(|pair| pair.right_has_focus),
             place,
@@ -97,15 +126,18 @@ impl App {
         let (Some(left), Some(pair)) = (&mut self.review, &mut self.pair) else {
             return;
         };
-        let last =
-            |review: &Review| review.reader.transcript.rows.len() as isize - 1 - anchor(review);
+        let (last, [own, other]) = (
+            |review: &Review| review.reader.transcript.rows.len() as isize - 1,
+            pair.anchors,
+        );
         pair.offset = pair
             .offset
             .saturating_add(rows)
-            .min(last(left).max(last(&pair.right)))
-            .max(-anchor(left).max(anchor(&pair.right)));
-        for review in [left, &mut pair.right] {
-            review.reader.cursor = row_at(review, pair.offset).unwrap_or(review.reader.cursor);
+            .min((last(left) - own).max(last(&pair.right) - other))
+            .max(-own.max(other));
+        for (review, anchor) in [left, &mut pair.right].into_iter().zip(pair.anchors) {
+            review.reader.cursor =
+                row_at(review, anchor + pair.offset).unwrap_or(review.reader.cursor);
             review.reader.pager = Pager::new(review.unfold_all);
         }
         self.highlight_near_cursor();

@@ -126,7 +126,12 @@ impl Replay {
                 Role::Warning,
             )),
             State::Refused(why) => {
-                blocks.push(Block::prose("This run cannot be replayed.", Role::Warning));
+                let refusal = if self.purpose == Purpose::Teacher {
+                    "No new run was made."
+                } else {
+                    "This run cannot be replayed."
+                };
+                blocks.push(Block::prose(refusal, Role::Warning));
                 blocks.push(Block::prose(why, Role::Plain));
             }
             State::Finished(report) => {
@@ -188,7 +193,7 @@ impl App {
     pub fn shown_replay(&self) -> Option<&Replay> {
         let replay = self.replays.get(&self.review.as_ref()?.key)?;
         let outdated = replay.of_boundary && self.boundary_stop() != Some(replay.stop);
-        let blind = replay.purpose == Purpose::Verdict
+        let blind = matches!(replay.purpose, Purpose::Verdict | Purpose::Teacher)
             && self.library.standing(self.review.as_ref()?.key).hidden;
         (!replay.hidden && !outdated && !blind).then_some(replay)
     }
@@ -235,6 +240,10 @@ impl App {
             trajectory,
             (stop, purpose),
         ));
+    }
+
+    pub(super) fn watch_teacher(&mut self, key: RunKey, ticket: Ticket, from: Stop) {
+        self.replace_replay(key, Replay::new(ticket, from, false, Purpose::Teacher));
     }
 
     fn replace_replay(&mut self, key: RunKey, replay: Replay) {

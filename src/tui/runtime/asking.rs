@@ -3,17 +3,20 @@
 use super::workers::{Context, described};
 use crate::{
     judge::Setup,
+    label::Verdict,
     library::{
-        Run, RunKey,
+        Run, RunKey, Settings,
+        index::Index,
         judging::Judging,
         scoring::{Job, Scoring},
+        teaching::{self, News, Teaching},
     },
     replay::Cancel,
     store::Store,
     trajectory::TrajectoryId,
     tui::{
         actions::Action,
-        message::{Message, Work},
+        message::{Message, ReplayNews, Ticket, Work},
     },
 };
 use anyhow::{Context as _, Result, ensure};
@@ -87,6 +90,88 @@ impl Context {
             "{summary}{}",
             trouble.map(|why| format!(": {why}")).unwrap_or_default()
         );
+        Ok(summary)
+    }
+
+    pub(super) fn estimate_teaching(&self, jobs: Vec<teaching::Job>) {
+        let estimate = || {
+            let teaching = Teaching::new(
+                &self.settings,
+                &configured("teacher", &self.settings.teacher)?,
+                jobs,
+            )?;
+            let (turns, folder) = (
+                teaching.choices.max_turns,
+                teaching.choices.output.display(),
+            );
+            let terms = format!(
+                "{} gets up to {turns} turns a run, and new runs go to {folder}. First turns: {}",
+                teaching.name,
+                teaching.estimate(&self.settings)?
+            );
+            Ok(Message::Estimated(
+                Action::Continue,
+                Work::Teaching(Box::new(teaching)),
+                terms,
+            ))
+        };
+        self.send(described(estimate()).unwrap_or_else(Message::Failed));
+    }
+
+    /// A lone run is streamed to its pane. Each new run joins the list, wherever its folder is.
+    pub(super) fn teach(
+        &self,
+        ticket: Ticket,
+        teaching: &Teaching,
+        cancel: &Cancel,
+    ) -> Result<String> {
+        let show = |news| {
+            if teaching.jobs.len() == 1 {
+                self.send(Message::Replay(ticket, news))
+            }
+        };
+        let on_news = |news| {
+            show(match news {
+                News::Planned {
+                    sandbox,
+                    calls,
+                    notices,
+                } => ReplayNews::Planned {
+                    sandbox,
+                    calls,
+                    notices,
+                },
+                News::Event(event) => ReplayNews::Event(event),
+            })
+        };
+        let (mut passing, mut last) = (0, ReplayNews::Cancelled);
+        let account = teaching.run(&self.settings, cancel, &on_news, |job, taught, progress| {
+            if let Ok(taught) = &taught {
+                passing += usize::from(taught.verdict == Verdict::Pass);
+                Index::new(&Settings {
+                    paths: vec![taught.trial.clone()],
+                    ..Settings::default()
+                })
+                .scan(&mut |updates| self.found(updates));
+            }
+            last = match taught {
+                Ok(teaching::Taught {
+                    report: Some(report),
+                    ..
+                }) => ReplayNews::Recalled(report),
+                Ok(taught) => ReplayNews::Refused(format!(
+                    "This teacher has continued it before, with the verdict {}: {}",
+                    taught.verdict,
+                    taught.trial.display()
+                )),
+                Err(why) => ReplayNews::Refused(why),
+            };
+            self.batch_step(&job.run, progress);
+        });
+        show(last);
+        let account = account?;
+        let summary = account.summary(&format!("{passing} of {} pass", teaching.jobs.len()));
+        ensure!(account.is_complete(), "{summary}");
         Ok(summary)
     }
 

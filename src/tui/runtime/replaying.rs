@@ -50,7 +50,7 @@ impl Context {
                 Purpose::Changes(split) => {
                     ReplayNews::Changes(plan.changes(split, &on_event, cancel)?, split)
                 }
-                Purpose::Verdict => {
+                Purpose::Verdict | Purpose::Teacher => {
                     let report = plan.run(&on_event, cancel).context("cancelled")?;
                     let mut store = Store::open(&self.settings.db)?;
                     store.add_verdict(

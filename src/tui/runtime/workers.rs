@@ -35,6 +35,8 @@ use std::{
 use tokio::{sync::mpsc, task::JoinSet};
 
 const QUEUED_MESSAGES: usize = 256;
+/// Enough to tear sandboxes down. Only a teacher that is waiting for its model takes longer.
+const PATIENCE_AT_EXIT: std::time::Duration = std::time::Duration::from_secs(30);
 
 pub struct Workers {
     context: Context,
@@ -189,6 +191,9 @@ impl Workers {
             Effect::Estimate(action, runs) => self
                 .jobs
                 .spawn_blocking(move || context.estimate(action, runs)),
+            Effect::EstimateTeaching(jobs) => self
+                .jobs
+                .spawn_blocking(move || context.estimate_teaching(jobs)),
             Effect::FetchGrades(key, id) => self
                 .jobs
                 .spawn_blocking(move || context.fetch_grades(key, id)),
@@ -201,7 +206,7 @@ impl Workers {
                 } else {
                     &mut self.awaited
                 };
-                set.spawn_blocking(move || context.batch(&work, &cancel))
+                set.spawn_blocking(move || context.batch(ticket, &work, &cancel))
             }
             Effect::Export {
                 path,
@@ -266,7 +271,10 @@ impl Workers {
     pub async fn shut_down(mut self) {
         self.messages.close();
         self.cancels.values().for_each(Cancel::cancel);
-        while self.awaited.join_next().await.is_some() {}
+        _ = tokio::time::timeout(PATIENCE_AT_EXIT, async {
+            while self.awaited.join_next().await.is_some() {}
+        })
+        .await;
     }
 }
 
@@ -287,7 +295,7 @@ impl Context {
         });
     }
 
-    fn found(&self, updates: Vec<Update>) {
+    pub(super) fn found(&self, updates: Vec<Update>) {
         if !updates.is_empty() {
             self.send(Message::Found(updates));
         }
@@ -349,10 +357,11 @@ impl Context {
         }
     }
 
-    fn batch(&self, work: &Work, cancel: &Cancel) {
+    fn batch(&self, ticket: Ticket, work: &Work, cancel: &Cancel) {
         let summary = match work {
             Work::Replays(jobs, bulk) => self.replay_in_bulk(jobs, bulk, cancel),
             Work::Judging(judging) => self.judge(judging, cancel),
+            Work::Teaching(teaching) => self.teach(ticket, teaching, cancel),
             Work::Scoring(scoring) => self.score(scoring, cancel),
         };
         self.send(Message::Batch(BatchNews::Ended(described(summary))));

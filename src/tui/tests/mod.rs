@@ -213,7 +213,7 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 12, ..crate::testing::seeded() })]
     #[test]
     fn any_keys_at_any_size_leave_a_screen_and_an_exportable_store(
-        moves in prop::collection::vec(("<Enter>|<Esc>|<Tab>|<End>|[]a-df-qs-xzA-EG-QU-Z0-3#%|*+{}/?<>日 \\[-]", 0..140u16, 0..40u16), 60),
+        moves in prop::collection::vec(("<Enter>|<Esc>|<Tab>|<End>|[]a-df-qs-xzA-EG-QU-Z0-3#%|*+&~$^{}/?<>日 \\[-]", 0..140u16, 0..40u16), 60),
     ) {
         let home = Folder::new();
         let mut session = Session::sample(&home, "Ku7eZ2g");

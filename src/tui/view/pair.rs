@@ -3,7 +3,7 @@
 use super::{Canvas, outline::mark, short_model};
 use crate::tui::{
     app::{
-        pair::{Pair, anchor, row_at},
+        pair::{Pair, row_at},
         review::Review,
     },
     layout,
@@ -16,18 +16,15 @@ impl Canvas<'_> {
     pub(super) fn pair(&mut self, left: &Review, pair: &Pair) {
         let [first, second] = layout::pair(self.app.screen);
         let height = layout::inside(first[1]).height as isize;
-        let top = (pair.offset - height / 2).max(-anchor(left).max(anchor(&pair.right)));
-        self.side(
-            first,
-            left,
-            (top, pair.offset),
-            !pair.right_has_focus,
-            String::new(),
-        );
+        let top = (pair.offset - height / 2).max(-pair.anchors[0].max(pair.anchors[1]));
+        let rows = pair
+            .anchors
+            .map(|anchor| (anchor + top, anchor + pair.offset));
+        self.side(first, left, rows[0], !pair.right_has_focus, String::new());
         self.side(
             second,
             &pair.right,
-            (top, pair.offset),
+            rows[1],
             pair.right_has_focus,
             format!("{} of {}", pair.place.0 + 1, pair.place.1),
         );

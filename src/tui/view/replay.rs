@@ -23,7 +23,18 @@ impl Canvas<'_> {
         let [stages, body] =
             Layout::vertical([Constraint::Length(1), Constraint::Fill(1)]).areas(inside);
         let pager = replay.pager(inside.as_size());
-        let mut title = vec![self.span(Role::Heading, format!("Replay to {}", replay.stop))];
+        let mut title = vec![self.span(
+            Role::Heading,
+            format!(
+                "{} {}",
+                if replay.purpose == Purpose::Teacher {
+                    "Teacher from"
+                } else {
+                    "Replay to"
+                },
+                replay.stop
+            ),
+        )];
         title.extend(
             replay
                 .sandbox
@@ -68,11 +79,18 @@ impl Canvas<'_> {
         };
         let stages = [
             (Stage::Sandbox, "sandbox".to_owned()),
-            (Stage::Calls, format!("{done}/{calls} calls")),
+            (
+                Stage::Calls,
+                if replay.purpose == Purpose::Teacher && done == calls {
+                    "teacher".to_owned()
+                } else {
+                    format!("{done}/{calls} calls")
+                },
+            ),
             (
                 Stage::Tests,
                 match replay.purpose {
-                    Purpose::Verdict => "tests",
+                    Purpose::Verdict | Purpose::Teacher => "tests",
                     Purpose::Shell => "shell",
                     Purpose::Changes(_) => "files",
                 }
