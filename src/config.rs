@@ -1,11 +1,15 @@
-//! The user's `config.toml`, and where trajlens keeps its files. Nothing here is ever read from a
+//! The user's `config.toml`. Nothing here is ever read from a
 //! folder under review.
 
-use crate::formats::file;
-use anyhow::{Context, Result, anyhow};
-use directories::{BaseDirs, ProjectDirs};
-use serde::{Deserialize, de::DeserializeOwned};
+use crate::{
+    folders::{config_folder, expand_home},
+    formats::file,
+};
+use anyhow::{Context, Result};
+
+use serde::Deserialize;
 use std::path::{Path, PathBuf};
+use toml::Spanned;
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -26,7 +30,32 @@ pub struct Config {
     pub teaching: crate::library::teaching::Choices,
     pub budget: Option<f64>,
     pub pass_at: Option<f64>,
-    pub theme: Option<String>,
+    pub theme: Option<Spanned<String>>,
+    pub ascii: bool,
+    /// By the action's name.
+    pub keys: std::collections::BTreeMap<Spanned<String>, Keys>,
+    /// The file and its text, for naming the line of a value that turns out to be wrong.
+    #[serde(skip)]
+    pub source: Option<(PathBuf, String)>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(
+    untagged,
+    expecting = "write a key such as \"a\", or a list such as [\"a\", \"Ctrl-n\"]"
+)]
+pub enum Keys {
+    One(String),
+    Several(Vec<String>),
+}
+
+impl Keys {
+    pub fn all(&self) -> &[String] {
+        match self {
+            Keys::One(key) => std::slice::from_ref(key),
+            Keys::Several(keys) => keys,
+        }
+    }
 }
 
 impl Config {
@@ -37,7 +66,7 @@ impl Config {
             return Ok(Config::default());
         };
         let text = file::read_text(&path).with_context(|| path.display().to_string())?;
-        let mut config: Config = parse_toml(&text, &path)?;
+        let mut config: Config = file::parse_toml(&text, &path)?;
         let folder = path.parent().unwrap_or(Path::new(""));
         let prompts = config
             .judge
@@ -56,47 +85,17 @@ impl Config {
             *path = folder.join(expand_home(path));
         }
         config.teaching.output = expand_home(&config.teaching.output);
+        config.source = Some((path, text));
         Ok(config)
     }
-}
 
-/// Parses with an error that fits on one line and names the file and the line.
-pub fn parse_toml<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
-    toml::from_str(text).map_err(|error| {
-        let before = error.span().and_then(|span| text.get(..span.start));
-        let line = before.unwrap_or("").matches('\n').count() + 1;
-        anyhow!(
-            "{}:{line}: {}",
-            path.display(),
-            error.message().replace('\n', "; ")
-        )
-    })
-}
-
-pub fn expand_home(path: &Path) -> PathBuf {
-    match (path.strip_prefix("~"), BaseDirs::new()) {
-        (Ok(rest), Some(folders)) => folders.home_dir().join(rest),
-        _ => path.to_owned(),
+    /// `FILE:LINE`.
+    pub fn place<T>(&self, value: &Spanned<T>) -> String {
+        self.source
+            .as_ref()
+            .map(|(path, text)| file::place(path, text, value.span().start))
+            .unwrap_or_default()
     }
-}
-
-fn folders() -> Option<ProjectDirs> {
-    ProjectDirs::from("", "", "trajlens")
-}
-
-pub fn config_folder() -> Option<PathBuf> {
-    Some(folders()?.config_dir().to_owned())
-}
-
-/// Everything in it is safe to delete.
-pub fn cache_folder() -> Option<PathBuf> {
-    Some(folders()?.cache_dir().to_owned())
-}
-
-pub fn default_store() -> Result<PathBuf> {
-    let folders =
-        folders().context("there is no home folder to keep labels in; name a file with --db")?;
-    Ok(folders.data_dir().join("trajlens.db"))
 }
 
 pub fn login_name() -> String {

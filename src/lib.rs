@@ -7,6 +7,7 @@ mod cli;
 mod config;
 mod distill;
 mod export;
+mod folders;
 mod formats;
 mod judge;
 mod label;

@@ -56,7 +56,11 @@ fn a_sample_is_frozen_and_listing_it_gives_nothing_away() {
             .stdout
             .contains("candidate boundary")
     );
-    assert!(home.rows("export --blind --source effective").is_empty());
+    assert_eq!(
+        ["export --source effective", "calibrate"]
+            .map(|command| home.run(&format!("{command} --blind")).code),
+        [Some(2); 2]
+    );
     assert_eq!(home.run("replay --blind --at end").code, Some(2));
 }
 

@@ -80,7 +80,7 @@ fn rules_labels_are_never_passed_off_in_any_format() {
         assert!(
             home.run(&format!("report job --format {format}"))
                 .stdout
-                .contains("1 of 1 labels come from the rules alone"),
+                .contains("the rules alone, not from a judge or a person: 1 of 1"),
             "{format}"
         );
     }

@@ -217,7 +217,7 @@ fn the_interface_scores_sorts_explains_and_hides_it_all_when_blind() {
         .press("$")
         .wait_for("15 requests")
         .press("\r")
-        .wait_for("5 scored");
+        .wait_for("5 answered");
     terminal
         .wait_for("0.968")
         .press(">>>>>")
@@ -309,4 +309,16 @@ fn a_real_server_gives_the_samples_continuous_scores() {
         .filter(|row| row["continuous"].is_number() && row["continuous"] != row["discrete"])
         .count();
     assert!(rows.len() == 15 && differing >= 5, "{found}");
+}
+
+#[test]
+fn raw_tokens_and_a_chosen_token_missing_from_the_list_are_read() {
+    let tokens = json!([{"token": "<score>"}, {"token": "ĠA", "logprob": 0.75f64.ln(), "top_logprobs": [{"token": "▁T", "logprob": 0.25f64.ln()}]}, {"token": "Ġ</score>"}]);
+    let model = Model::start(move |_| {
+        Response::Body(
+            json!({"choices": [{"message": {"content": "<score> A </score>"}, "logprobs": {"content": tokens}}]}),
+        )
+    });
+    let found = home().json(&format!("score runs {}", flags(&model)));
+    assert!((found["scores"][0]["continuous"].as_f64().unwrap() - 0.75).abs() < 1e-9);
 }

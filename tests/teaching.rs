@@ -110,7 +110,11 @@ fn a_wrong_candidate_is_repaired_and_kept() {
     assert_eq!(sft[0]["messages"][10]["content"], second);
 
     assert_eq!(home.rows("replay out --at end")[0]["verdict"], "pass");
-    assert_eq!(teach(&home, WRONG, &model, ""), row);
+    let again = teach(&home, WRONG, &model, "");
+    assert_eq!(
+        (&again["trial"], &again["cached"]),
+        (&row["trial"], &json!(true))
+    );
     assert_eq!(model.asked().len(), 3);
     home.run("tag out --add exclude");
     assert!(
@@ -241,6 +245,13 @@ fn each_limit_ends_the_teachers_work_and_unreadable_replies_are_not_learnt() {
         assert_eq!(
             (&row["ending"], &row["turns"]),
             (&json!(ending), &json!(turns))
+        );
+        assert!(
+            turns == 0
+                || home
+                    .run("export out --format sft")
+                    .stderr
+                    .contains("met a limit")
         );
         assert!(
             turns != 2 || weights(&lines(&home, "export out --format sft")[0]).ends_with("0-0-1")
@@ -386,4 +397,11 @@ fn harbor_accepts_the_trials() {
         "{}",
         String::from_utf8_lossy(&check.stderr)
     );
+}
+
+#[test]
+fn the_teacher_sees_the_end_of_a_command_that_outlasted_the_students_wait() {
+    let model = teacher(Vec::new());
+    teach(&Home::new(), "support-bundle__Ct8uE3r", &model, "");
+    assert!(model.asked()[0].turns().pop().unwrap().contains("sealed"));
 }

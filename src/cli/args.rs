@@ -24,25 +24,14 @@ use std::{
     sync::Arc,
 };
 
-const EXAMPLES: &str = "\
-Examples:
-  trajlens                                  Review the built-in samples
-  trajlens jobs/ --labels judges/           Review your runs beside the judges' labels
-  trajlens list jobs/ --filter is:disputed  List the runs on which judges disagree
-  trajlens replay jobs/ --filter reward:0   Grade the first candidate of each failed run
-  trajlens export jobs/ -o calibration.csv  Write the labels that people accepted";
-
 /// Review, label and replay what AI agents did in a terminal
 #[derive(Debug, Parser)]
-#[command(version, after_help = EXAMPLES)]
+#[command(version)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
     #[command(flatten)]
     pub paths: Paths,
-    /// dark, light, or a theme file
-    #[arg(long, value_name = "NAME", env = "TRAJLENS_THEME")]
-    pub theme: Option<String>,
     #[command(flatten)]
     pub shared: Shared,
 }
@@ -75,6 +64,14 @@ pub enum Command {
     Continue(teach::Args),
     /// Add or remove tags on runs, or count them
     Tag(tag::Args),
+    /// Say what works on this machine, and how to mend the rest
+    Doctor(Paths),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page
+    Man,
+    /// Print the licences and notices of what trajlens is built from
+    Notices,
 }
 
 #[derive(Debug, Default, Args)]
@@ -132,6 +129,12 @@ pub struct Shared {
     /// Settings to use instead of your own config.toml
     #[arg(long, global = true, value_name = "FILE", env = "TRAJLENS_CONFIG")]
     pub config: Option<PathBuf>,
+    /// dark, light, high-contrast, colour-blind, terminal, or a theme file
+    #[arg(long, global = true, value_name = "NAME", env = "TRAJLENS_THEME")]
+    pub theme: Option<String>,
+    /// Draw marks, borders and charts with ASCII characters
+    #[arg(long, global = true, env = "TRAJLENS_ASCII", value_parser = clap::builder::FalseyValueParser::new())]
+    pub ascii: bool,
     /// Read every file afresh, and keep no index
     #[arg(long, global = true)]
     pub no_cache: bool,
@@ -143,10 +146,12 @@ pub struct Shared {
 impl Cli {
     pub fn paths(&mut self) -> &mut Paths {
         match &mut self.command {
-            None => &mut self.paths,
+            None | Some(Command::Completions { .. } | Command::Man | Command::Notices) => {
+                &mut self.paths
+            }
             Some(Command::List(args)) => &mut args.paths,
             Some(Command::Show(args)) => &mut args.paths,
-            Some(Command::Import(paths)) => paths,
+            Some(Command::Import(paths) | Command::Doctor(paths)) => paths,
             Some(Command::Export(args)) => &mut args.paths,
             Some(Command::Replay(args)) => &mut args.paths,
             Some(Command::Judge(args)) => &mut args.paths,
@@ -217,7 +222,7 @@ impl Shared {
             .db
             .clone()
             .or(config.db.clone())
-            .map_or_else(config::default_store, Ok)?;
+            .map_or_else(crate::folders::default_store, Ok)?;
         let sample = self
             .in_sample
             .as_ref()
@@ -251,7 +256,7 @@ impl Shared {
             tie_breaker: self.tie_breaker.clone().or(config.tie_breaker.clone()),
             task_folders: self.tasks.iter().chain(&config.tasks).cloned().collect(),
             reviewer,
-            cache: config::cache_folder().filter(|_| !self.no_cache),
+            cache: crate::folders::cache_folder().filter(|_| !self.no_cache),
             replay: crate::replay::Options {
                 allow_host: self.allow_host,
                 tools: config.tools.clone(),

@@ -40,6 +40,7 @@ pub struct Args {
 }
 
 pub fn run(mut session: Session, args: &Args) -> Result<Done> {
+    session.refuse_if_blind()?;
     let mut store = Store::open(&session.settings.db)?;
     let (split, stored) = (
         args.dev

@@ -49,6 +49,7 @@ pub fn run(session: &Session, args: &Args) -> Result<Done> {
             "--json and --format both claim standard output; drop one, or add -o".into()
         ));
     }
+    session.refuse_if_blind()?;
     let train = |shape| training::run(session, &args.training, shape, args.output.as_deref());
     let format = match args.format {
         Some(Kind::Sft) => return train(Shape::Weighted),

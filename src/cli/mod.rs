@@ -3,11 +3,13 @@
 mod args;
 mod audit;
 mod calibrate;
+mod doctor;
 mod export;
 mod import;
 mod interrupt;
 mod judge;
 mod list;
+mod manual;
 mod model;
 mod output;
 mod replay;
@@ -22,12 +24,12 @@ mod teach;
 mod training;
 
 use crate::{
-    trajectory::text,
-    tui::{self, Theme},
+    trajectory::text::{self, count},
+    tui,
 };
 use anyhow::{Result, bail};
 use args::{Cli, Command, Paths, Shared};
-use clap::Parser;
+use clap::FromArgMatches;
 use session::Session;
 use std::{
     io::{self, IsTerminal, Write},
@@ -57,7 +59,9 @@ fn wrong_call(error: anyhow::Error) -> WrongCall {
 }
 
 pub fn run() -> ExitCode {
-    match dispatch(Cli::parse()) {
+    let cli = Cli::from_arg_matches(&manual::command().get_matches())
+        .unwrap_or_else(|error| error.exit());
+    match dispatch(cli) {
         Ok(Done::All) => ExitCode::SUCCESS,
         Ok(Done::Partly) => ExitCode::from(1),
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
@@ -86,7 +90,7 @@ fn dispatch(mut cli: Cli) -> Result<Done> {
     let shared = &cli.shared;
     let session = || Session::open(shared, &paths);
     match &cli.command {
-        None if interactive => interface(shared, &paths, cli.theme.as_deref()),
+        None if interactive => interface(shared, &paths),
         None => list::run(&session()?, &list::Args::default(), None),
         Some(Command::List(args)) => list::run(&session()?, args, shared.filter.as_deref()),
         Some(Command::Show(args)) => show::run(&session()?, args, shared.at),
@@ -100,6 +104,10 @@ fn dispatch(mut cli: Cli) -> Result<Done> {
         Some(Command::Score(args)) => score::run(session()?, args),
         Some(Command::Continue(args)) if args.print_prompt => teach::print_prompt(),
         Some(Command::Continue(args)) => teach::run(session()?, args),
+        Some(Command::Doctor(_)) => doctor::run(shared, &paths),
+        Some(Command::Completions { shell }) => manual::completions(*shell),
+        Some(Command::Man) => manual::page(),
+        Some(Command::Notices) => manual::notices(),
         Some(Command::Tag(args)) => tag::run(session()?, args),
         Some(Command::Import(_)) => import::run(shared, &paths),
         Some(Command::Export(args)) => export::run(&session()?, args),
@@ -107,17 +115,17 @@ fn dispatch(mut cli: Cli) -> Result<Done> {
     }
 }
 
-fn interface(shared: &Shared, paths: &Paths, theme: Option<&str>) -> Result<Done> {
+fn interface(shared: &Shared, paths: &Paths) -> Result<Done> {
     let (settings, config) = shared.resolve(paths)?;
-    let theme = Theme::load(theme.or(config.theme.as_deref()));
-    let theme = theme.map_err(wrong_call)?;
+    let preferences =
+        tui::preferences(shared.theme.as_deref(), shared.ascii, &config).map_err(wrong_call)?;
     if !io::stdout().is_terminal() {
         bail!(WrongCall(
             "the interface needs a terminal; `trajlens list` prints the runs".into()
         ));
     }
     let filter = shared.filter(&settings)?;
-    tui::run(settings, filter, shared.at, &theme)?;
+    tui::run(settings, filter, shared.at, preferences)?;
     Ok(Done::All)
 }
 
@@ -140,10 +148,6 @@ fn print_json(value: &impl serde::Serialize) -> Result<()> {
     let mut out = io::BufWriter::with_capacity(1 << 16, io::stdout().lock());
     crate::export::json::write_line(&mut out, value)?;
     Ok(out.flush()?)
-}
-
-fn count(n: usize, noun: &str) -> String {
-    format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
 }
 
 fn share(text: &str) -> Result<f64, &'static str> {

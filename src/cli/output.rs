@@ -50,10 +50,17 @@ impl PageArgs {
             let terminal = crossterm::terminal::size()
                 .ok()
                 .filter(|size| size.0 > 0 && std::io::stdout().is_terminal());
-            print(render(
-                self.format.unwrap_or(Format::Text),
-                terminal.map_or(PRINTED_WIDTH, |size| size.0.into()),
-            )?)?;
+            let format = self.format.unwrap_or(Format::Text);
+            let page = render(format, terminal.map_or(PRINTED_WIDTH, |size| size.0.into()))?;
+            match session.ascii && format == Format::Text {
+                true => print(
+                    String::from_utf8_lossy(&page)
+                        .chars()
+                        .map(export::ascii::stand_in)
+                        .collect::<String>(),
+                )?,
+                false => print(page)?,
+            }
         }
         Ok(())
     }

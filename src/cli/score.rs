@@ -180,7 +180,7 @@ pub fn run(mut session: Session, args: &Args) -> Result<Done> {
                 },
             )?;
             note(account.summary(&format!(
-                "{} scored",
+                "{} answered",
                 scoring.jobs.len() - account.failed - account.not_reached
             )));
             if scoring.jobs.is_empty() {

@@ -19,13 +19,14 @@ pub struct Session {
     pub library: Library,
     pub selected: Vec<RunKey>,
     pub json: bool,
+    pub ascii: bool,
     /// Whether every input could be read.
     pub inputs: Done,
 }
 
 impl Session {
     pub fn open(shared: &Shared, paths: &Paths) -> Result<Session> {
-        let (settings, _) = shared.resolve(paths)?;
+        let (settings, config) = shared.resolve(paths)?;
         let filter = shared.filter(&settings)?;
         let opened = library::open(&settings)?;
         let library = opened.library;
@@ -68,6 +69,7 @@ impl Session {
             library,
             selected,
             json: shared.json,
+            ascii: shared.ascii || config.ascii,
         })
     }
 

@@ -66,6 +66,8 @@ struct Row {
     case_id: String,
     at: Address,
     gated: bool,
+    /// The trial was already in the folder.
+    cached: bool,
     #[serde(flatten)]
     taught: Option<Taught>,
     reason: Option<String>,
@@ -94,7 +96,11 @@ impl Args {
 
 impl Row {
     fn result(&self) -> String {
-        let reason = self.reason.as_deref().unwrap_or("");
+        let reason = self.reason.as_deref().unwrap_or(if self.cached {
+            "(from before; remove its folder to redo it)"
+        } else {
+            ""
+        });
         match &self.taught {
             None => format!("failed: {reason}"),
             Some(Taught {
@@ -182,6 +188,7 @@ pub fn run(mut session: Session, args: &Args) -> Result<Done> {
                 |why| Some(why.clone()),
                 |taught| taught.report.as_ref()?.reason.clone(),
             );
+            let cached = taught.as_ref().is_ok_and(|taught| taught.report.is_none());
             let taught = taught.ok().map(|taught| Taught {
                 report: None,
                 ..taught
@@ -190,6 +197,7 @@ pub fn run(mut session: Session, args: &Args) -> Result<Done> {
                 case_id: job.run.info.case_id.clone(),
                 at: job.at,
                 gated: teaching.choices.gate.is_some(),
+                cached,
                 taught,
                 reason,
             };

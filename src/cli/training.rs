@@ -62,7 +62,6 @@ pub fn run(
     shape: Shape,
     output: Option<&Path>,
 ) -> Result<Done> {
-    session.refuse_if_blind()?;
     let method = args.method.unwrap_or_default();
     let other_tasks = |path: &PathBuf| {
         let other = library::open(&Settings {
@@ -101,6 +100,14 @@ pub fn run(
             reason.words().1
         ));
     }
+    if !written.unfinished.is_empty() {
+        let names: Vec<&str> = written.unfinished.iter().map(String::as_str).collect();
+        note(format_args!(
+            "warning: {} of those kept met a limit and never said done ({}); `trajlens tag --add exclude` keeps a run out",
+            names.len(),
+            some_of(&names)
+        ));
+    }
     if !written.canary_tasks.is_empty() {
         let tasks: Vec<&str> = written.canary_tasks.iter().map(String::as_str).collect();
         note(format_args!(
@@ -127,7 +134,7 @@ pub fn run(
             .map(|(reason, runs)| (reason.words().0.to_owned(), json!(names(runs))))
             .collect();
         print_json(
-            &json!({"exported": written.lines, "path": path.to_string_lossy(), "kept": names(&selection.kept), "dropped": dropped, "canary_tasks": written.canary_tasks}),
+            &json!({"exported": written.lines, "path": path.to_string_lossy(), "kept": names(&selection.kept), "dropped": dropped, "canary_tasks": written.canary_tasks, "unfinished": written.unfinished}),
         )?;
     }
     Ok(session.inputs)

@@ -152,7 +152,20 @@ impl Lesson {
                 .and_then(|(time, shift)| time.checked_add(shift).ok())
         });
         instruction.timestamp = Some(now);
-        let Some(step) = earlier.last_mut().filter(|_| self.was_cut) else {
+        // The replay let the boundary call finish, and the rest of its output would be lost between two observations.
+        let is_unfinished = |step: &Step| {
+            let mut screens = step
+                .calls
+                .iter()
+                .flat_map(|call| &call.output)
+                .chain(&step.shared_outputs);
+            self.harness.is_terminus()
+                && !screens.any(|screen| screen.text.trim_end().ends_with(['#', '$']))
+        };
+        let Some(step) = earlier
+            .last_mut()
+            .filter(|step| self.was_cut || is_unfinished(step))
+        else {
             return;
         };
         for (index, call) in (0..).zip(&mut step.calls) {
@@ -166,11 +179,9 @@ impl Lesson {
                 _ => {}
             }
         }
-        step.shared_outputs.extend(
-            self.harness
-                .is_terminus()
-                .then(|| bench.replayed_screen(step.id)),
-        );
+        if self.harness.is_terminus() {
+            step.shared_outputs = vec![bench.replayed_screen(step.id)];
+        }
     }
 
     pub fn teach(

@@ -1,5 +1,6 @@
 //! Writers. Text from trajectories stays inert in everything that they produce.
 
+pub mod ascii;
 pub mod atomic;
 pub mod digest;
 pub mod json;

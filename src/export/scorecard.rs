@@ -219,7 +219,7 @@ fn advice(card: &Scorecard, margin: f64) -> String {
     };
     let needed = card.score(rater, Basis::All).joint.labels_needed(margin);
     text + &format!(
-        "For the {rater}'s accuracy within {} points either side: {needed} more labels\n",
+        "For the {rater}'s accuracy within {} points either side: about {needed} more labels\n",
         margin * 100.0
     )
     .replace("rules's", "rules'")

@@ -3,6 +3,7 @@
 use super::json;
 use crate::{
     distill::Conversation,
+    label::rules,
     library::{
         Settings,
         training::{self, Dropped, Selection},
@@ -27,6 +28,8 @@ pub struct Written {
     pub content: Vec<u8>,
     pub lines: usize,
     pub canary_tasks: BTreeSet<String>,
+    /// The runs that pass although they were cut off.
+    pub unfinished: Vec<String>,
 }
 
 fn lines(conversation: &Conversation, shape: Shape) -> Vec<Value> {
@@ -74,8 +77,9 @@ fn lines(conversation: &Conversation, shape: Shape) -> Vec<Value> {
 pub fn write(selection: &mut Selection, shape: Shape, settings: &Settings) -> Result<Written> {
     let (mut written, mut tasks_seen) = (Written::default(), HashSet::new());
     for run in std::mem::take(&mut selection.kept) {
+        let trajectory = run.load()?;
         let (lines, start) = (
-            lines(&Conversation::for_training(&run.load()?), shape),
+            lines(&Conversation::for_training(&trajectory), shape),
             written.content.len(),
         );
         if lines.is_empty() {
@@ -90,6 +94,9 @@ pub fn write(selection: &mut Selection, shape: Shape, settings: &Settings) -> Re
             .iter()
             .try_for_each(|line| json::write_line(&mut written.content, line))?;
         written.lines += lines.len();
+        written
+            .unfinished
+            .extend((!rules::ends_by_choice(&trajectory)).then(|| run.info.case_id.clone()));
         let is_in_task =
             tasks_seen.insert(run.task().to_owned()) && training::task_has_canary(&run, settings);
         if is_in_task || training::has_canary(&String::from_utf8_lossy(&written.content[start..])) {

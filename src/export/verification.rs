@@ -15,7 +15,7 @@ use crate::{
         Rate,
         grade::{Recipe, Scores},
     },
-    trajectory::text::literal,
+    trajectory::text::{count, literal},
 };
 use anyhow::Result;
 use serde_json::{Map, Value, json};
@@ -302,9 +302,9 @@ fn best_of_n(sheet: &mut Sheet, field: &Field) {
 pub fn sheet(field: &Field, recipe: &Recipe) -> Sheet {
     let mut sheet = Sheet {
         title: format!(
-            "Scores by {} of {} runs",
+            "Scores by {} of {}",
             recipe.verifier,
-            scored(field).count()
+            count(scored(field).count(), "run")
         ),
         parts: Vec::new(),
     };

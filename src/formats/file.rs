@@ -155,6 +155,23 @@ pub fn folder_of(path: &Path) -> &Path {
     }
 }
 
+/// `FILE:LINE`, for a byte of the file's text.
+pub fn place(path: &Path, text: &str, offset: usize) -> String {
+    format!(
+        "{}:{}",
+        path.display(),
+        text.get(..offset).unwrap_or("").matches('\n').count() + 1
+    )
+}
+
+/// The error fits on one line, and names the file and the line.
+pub fn parse_toml<T: serde::de::DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
+    toml::from_str(text).map_err(|error| {
+        let place = place(path, text, error.span().map_or(0, |span| span.start));
+        anyhow::anyhow!("{place}: {}", error.message().replace('\n', "; "))
+    })
+}
+
 pub fn read_text(path: &Path) -> Result<String> {
     Ok(String::from_utf8_lossy(&read(path)?).into_owned())
 }

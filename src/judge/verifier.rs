@@ -6,7 +6,6 @@ use super::{
     grade, transcript,
 };
 use crate::{
-    config,
     formats::file,
     llm::{Client, Failure, Logprobs, Request},
     stats::grade::Grade,
@@ -59,7 +58,7 @@ pub fn criteria(path: Option<&Path>) -> Result<Vec<Criterion>> {
     let path = path.unwrap_or(Path::new("the built-in criteria"));
     let cure = "write one criterion a line, as in: tested = \"Did the last test run pass?\"";
     let named: BTreeMap<String, String> =
-        config::parse_toml(text.as_deref().unwrap_or(DEFAULT_CRITERIA), path)
+        file::parse_toml(text.as_deref().unwrap_or(DEFAULT_CRITERIA), path)
             .map_err(|error| anyhow::anyhow!("{error}; {cure}"))?;
     ensure!(
         !named.is_empty(),

@@ -92,7 +92,7 @@ pub fn deliverable_writes(trajectory: &Trajectory) -> Vec<Address> {
 }
 
 /// The agent signalled completion or gave a last answer, and was not cut off.
-fn ends_by_choice(trajectory: &Trajectory) -> bool {
+pub fn ends_by_choice(trajectory: &Trajectory) -> bool {
     let mut steps = trajectory.steps.iter().rev();
     steps
         .find(|step| step.speaker == Speaker::Agent)

@@ -11,7 +11,7 @@ use crate::{
     llm::{Client, Failure, Reply, Request},
     replay::Cancel,
     store::Store,
-    trajectory::{Trajectory, TrajectoryId},
+    trajectory::{Trajectory, TrajectoryId, text::count},
 };
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
@@ -337,7 +337,8 @@ impl Account {
             .as_ref()
             .map_or_else(String::new, |why| format!("Stopped. {why}\n"));
         text += &format!(
-            "{achieved}, {failed} failed, {not_reached} not reached; {requests} requests and {reused} stored replies"
+            "{achieved}, {failed} failed, {not_reached} not reached; {} and {reused} from the store",
+            count(*requests, "request")
         );
         if *requests > 0 {
             text += &format!(
@@ -361,7 +362,8 @@ impl fmt::Display for Estimate {
         } = self;
         write!(
             f,
-            "{requests} requests ({shortened} shortened), {stored} already answered; "
+            "{} ({shortened} shortened), {stored} already answered; ",
+            count(*requests, "request")
         )?;
         write!(
             f,

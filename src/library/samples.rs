@@ -10,7 +10,7 @@ static SAMPLES: Dir = include_dir!("$CARGO_MANIFEST_DIR/sample-trajectories");
 
 pub fn unpack() -> Result<PathBuf> {
     let cache =
-        crate::config::cache_folder().context("there is no home folder; set XDG_CACHE_HOME")?;
+        crate::folders::cache_folder().context("there is no home folder; set XDG_CACHE_HOME")?;
     let mut hash = Xxh3::new();
     feed(&mut hash, &SAMPLES);
     let folder = cache.join(format!("samples-{:08x}", hash.digest() as u32));

@@ -8,7 +8,7 @@ use crate::{
         sampling::Sample,
         score::{Pair, Score},
     },
-    trajectory::Address,
+    trajectory::{Address, text::count},
 };
 use rayon::prelude::*;
 use serde::Serialize;
@@ -308,11 +308,13 @@ impl Scorecard {
         let [all, blind, _] = Basis::ALL.map(|basis| self.labelled(basis));
         match &self.sample {
             Some(sample) => format!(
-                "{all} labelled runs ({blind} blind) of the sample {}, weighted by inclusion probability",
+                "{} ({blind} blind) of the sample {}, weighted by inclusion probability",
+                count(all, "labelled run"),
                 sample.name
             ),
             None => format!(
-                "{all} hand-picked runs ({blind} blind): no estimate for the rest; `trajlens sample` draws one"
+                "{} ({blind} blind): no estimate for the rest; `trajlens sample` draws one",
+                count(all, "hand-picked run")
             ),
         }
     }

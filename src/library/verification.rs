@@ -202,6 +202,12 @@ impl Field {
     }
 
     pub fn best_of_n(&self, kind: Kind) -> BestOfN {
+        // A run that was graded without logprobs must not lose for that.
+        let is_comparable = |runs: &&[Entrant]| {
+            runs.iter().all(|entrant| {
+                kind.of(entrant.scores).is_some() == entrant.scores.discrete.is_some()
+            })
+        };
         let rewarded = |runs: &[Entrant]| {
             runs.iter()
                 .filter_map(|entrant| Some((kind.of(entrant.scores), entrant.passed?)))
@@ -209,6 +215,7 @@ impl Field {
         };
         let tasks: Vec<_> = self
             .whole_tasks()
+            .filter(is_comparable)
             .map(rewarded)
             .filter(|runs| runs.iter().any(|(score, _)| score.is_some()))
             .collect();

@@ -114,6 +114,21 @@ impl Client {
         })
     }
 
+    /// Says whether there is a key, and never what it is.
+    pub fn describe(&self) -> String {
+        let key = if self.key.is_some() {
+            "is set"
+        } else {
+            "is not set, which only a local server accepts"
+        };
+        format!(
+            "{} at {}; {} {key}",
+            self.endpoint.model,
+            self.shown_url(),
+            self.key_variable
+        )
+    }
+
     /// All that decides the answer, so that equal requests can share one.
     pub fn fingerprint(&self, request: &Request) -> String {
         format!(

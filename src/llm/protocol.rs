@@ -257,22 +257,32 @@ fn anthropic_messages(turns: &[Turn]) -> Vec<Value> {
         .collect()
 }
 
+/// Some servers pass on their tokenizer's own signs for a space and a line feed.
+fn spelt(token: &Value) -> String {
+    string(&token["token"])
+        .replace(['▁', 'Ġ'], " ")
+        .replace('Ċ', "\n")
+}
+
 fn kept_tokens(content: &Value, after: &str) -> Vec<Token> {
     const REACH: usize = 12;
     let (mut tokens, mut text): (Vec<Token>, _) = (Vec::new(), String::new());
     for token in items(content) {
         let (piece, from) = (
-            string(&token["token"]),
+            spelt(token),
             text.floor_char_boundary(text.len().saturating_sub(REACH + after.len())),
         );
         text += &piece;
         let is_kept = text[from..].to_ascii_lowercase().contains(after);
-        let alternative =
-            |other: &Value| Some((string(&other["token"]), other["logprob"].as_f64()?));
-        let top: Vec<_> = items(&token["top_logprobs"])
+        let alternative = |other: &Value| Some((spelt(other), other["logprob"].as_f64()?));
+        let mut top: Vec<_> = items(&token["top_logprobs"])
             .filter(|_| is_kept)
             .filter_map(alternative)
             .collect();
+        // Some servers list only the tokens that were not chosen.
+        if !top.is_empty() && top.iter().all(|(other, _)| *other != piece) {
+            top.extend(alternative(token));
+        }
         match tokens
             .last_mut()
             .filter(|last| last.top.is_empty() && top.is_empty())

@@ -38,7 +38,7 @@ pub use held::Held;
 pub use mapping::ToolMapping;
 pub use monitor::{Cancel, Event, Stage};
 pub use plan::{Options, Plan, Report};
-pub use sandbox::{SandboxChoice, SandboxKind, remove_leftovers};
+pub use sandbox::{SandboxChoice, SandboxKind, probe, remove_leftovers};
 pub use script::Stop;
 #[cfg(test)]
 use task::NeedsConsent;

@@ -49,22 +49,30 @@ impl Rate {
     /// How many more labels would bring the interval within `margin` either side, if the share and
     /// the weighting stay as they are.
     pub fn labels_needed(&self, margin: f64) -> usize {
-        let share = self.value.unwrap_or(0.5);
-        let half_width = |n: usize| {
+        // A few labels that all agree do not show a share of 0 or 1.
+        let middle = self
+            .low
+            .zip(self.high)
+            .map_or(0.5, |(low, high)| low.midpoint(high));
+        let share = self
+            .value
+            .filter(|share| share.fract() != 0.0)
+            .unwrap_or(middle);
+        let half_width = |share: f64, n: usize| {
             let (low, high) = wilson(share, n as f64);
             (high - low) / 2.0
         };
-        let size_for = |margin: f64| {
+        let size_for = |share: f64, margin: f64| {
             (1..10_000_000)
-                .find(|&n| half_width(n) <= margin + 1e-12)
+                .find(|&n| half_width(share, n) <= margin + 1e-12)
                 .unwrap_or(10_000_000)
         };
         let effective = self
-            .low
-            .zip(self.high)
-            .map(|(low, high)| size_for((high - low) / 2.0));
+            .value
+            .zip(self.low.zip(self.high))
+            .map(|(value, (low, high))| size_for(value, (high - low) / 2.0));
         let inflation = effective.map_or(1.0, |effective| self.n as f64 / effective as f64);
-        ((size_for(margin) as f64 * inflation).ceil() as usize).saturating_sub(self.n)
+        ((size_for(share, margin) as f64 * inflation).ceil() as usize).saturating_sub(self.n)
     }
 }
 

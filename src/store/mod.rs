@@ -58,6 +58,19 @@ impl Store {
         })
     }
 
+    /// Checks every page of the file, and that it can be written.
+    pub fn examine(&mut self) -> Result<()> {
+        self.write(|transaction| {
+            let report: String =
+                transaction.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
+            ensure!(
+                report == "ok",
+                "it is damaged ({report}); restore a backup, or choose another file with --db"
+            );
+            Ok(transaction.pragma_update(None, "application_id", APPLICATION_ID)?)
+        })
+    }
+
     fn read<T>(&self, query: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
         let snapshot = || query(&*self.connection.unchecked_transaction()?);
         snapshot().map_err(|error| explain(&self.path, error))

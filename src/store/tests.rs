@@ -138,3 +138,52 @@ fn writers_that_create_the_store_at_once_all_succeed() {
         .unwrap();
     assert_eq!(dossier.people.len(), 6);
 }
+
+#[test]
+fn a_full_or_read_only_store_says_so_and_keeps_what_it_had() {
+    for (pragma, cure) in [
+        ("PRAGMA max_page_count = 1", "free some disk space"),
+        ("PRAGMA query_only = 1", "writable"),
+    ] {
+        let folder = Folder::new();
+        let (mut store, kept) = (
+            Store::open(&folder.path("db")).unwrap(),
+            human("me", "no candidate", 1),
+        );
+        store
+            .append(&subject(), "me", &Entry::Accept(kept.clone()))
+            .unwrap();
+        store.connection.execute_batch(pragma).unwrap();
+        let long = Record {
+            note: "x".repeat(100_000),
+            ..human("me", "1.0 no result", 2)
+        };
+        let message = store
+            .append(&subject(), "me", &Entry::Accept(long))
+            .unwrap_err()
+            .to_string();
+        assert!(message.contains(cure), "{message}");
+        assert_eq!(
+            Store::open(&folder.path("db"))
+                .unwrap()
+                .dossier(ID)
+                .unwrap()
+                .people,
+            [kept]
+        );
+    }
+}
+
+#[test]
+fn a_store_of_each_earlier_schema_is_brought_up_to_date() {
+    for version in 1..MIGRATIONS.len() {
+        let folder = Folder::new();
+        Migrations::from_slice(MIGRATIONS)
+            .to_version(&mut Connection::open(folder.path("db")).unwrap(), version)
+            .unwrap();
+        assert_eq!(
+            Store::open(&folder.path("db")).unwrap().ledger().unwrap(),
+            Ledger::new()
+        );
+    }
+}

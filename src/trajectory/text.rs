@@ -54,6 +54,11 @@ pub fn one_line(raw: &str) -> String {
     literal(&start.split_whitespace().collect::<Vec<_>>().join(" ")).into_owned()
 }
 
+/// "1 run", "2 runs".
+pub fn count(n: usize, noun: &str) -> String {
+    format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
+}
+
 /// Controls, and the characters that reorder or break a line.
 pub fn is_unsafe(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')

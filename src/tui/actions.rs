@@ -50,9 +50,10 @@ actions! {
         MarkCheck "mark-check" ["x"] Review "check" "Mark or unmark this call as a check";
         MarkRepair "mark-repair" ["p"] Review "repair" "Mark or unmark this call as the first repair";
         Note "note" ["o"] Review "note" "Write a note";
+        EditNote "edit-note" ["Ctrl-o"] Review "editor" "Write the note in $EDITOR";
         Skip "skip" ["s"] Review "unsure" "Skip this run as unsure";
         Adjudicate "adjudicate" ["A"] Review "adjudicate" "Accept as a ruling that outranks other people's labels";
-        Undo "undo" ["u"] Everywhere "undo" "Undo your last change";
+        Undo "undo" ["u"] Everywhere "undo" "Undo your last change to a label or a note";
     }
     "Move" {
         Down "down" ["j", "Down"] Everywhere "down" "Down";
@@ -88,6 +89,7 @@ actions! {
         NextHit "next-hit" ["n"] Review "next hit" "To the next hit";
         PreviousHit "previous-hit" ["N"] Review "previous hit" "To the previous hit";
         Copy "copy" ["y"] Everywhere "copy" "Copy the run's name, the command, or the text of the pane in focus";
+        Pager "pager" ["Ctrl-p"] Everywhere "pager" "Open the call and its output, or the page in focus, in $PAGER";
     }
     "Replay" {
         Replay "replay" ["r"] Everywhere "replay" "Replay to the boundary and run the evaluator; in the list, for every listed run";
@@ -136,6 +138,7 @@ actions! {
         Export "export" ["e"] Everywhere "export" "Export the calibration set";
         Palette "palette" [":"] Everywhere "commands" "Run a command by name, or go to an address";
         Help "help" ["?"] Everywhere "help" "Show the keys and the marks";
+        Suspend "suspend" ["Ctrl-z"] Everywhere "suspend" "Go to your shell; `fg` comes back";
         Interrupt "interrupt" ["Ctrl-c"] Everywhere "interrupt" "Stop running replays, or else quit";
         Quit "quit" ["q"] Everywhere "quit" "Quit; close a pop-up";
     }

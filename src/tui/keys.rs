@@ -1,7 +1,28 @@
 //! From key presses to actions.
 
 use super::actions::{ACTIONS, Action};
+use crate::config::Config;
+use anyhow::{Result, anyhow, bail};
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+
+const NAMED: [&str; 16] = [
+    "Enter",
+    "Esc",
+    "Tab",
+    "BackTab",
+    "Space",
+    "Backspace",
+    "Delete",
+    "Insert",
+    "Up",
+    "Down",
+    "Left",
+    "Right",
+    "Home",
+    "End",
+    "PageUp",
+    "PageDown",
+];
 
 /// One map for every screen, so that a key never has two meanings.
 #[derive(Debug, Clone)]
@@ -21,6 +42,40 @@ impl Default for Keymap {
 }
 
 impl Keymap {
+    /// The user's keys replace an action's own, and are taken from any action that had them.
+    pub fn new(config: &Config) -> Result<Keymap> {
+        let (mut usual, mut chosen) = (Keymap::default().bindings, Vec::<(String, Action)>::new());
+        for (name, keys) in &config.keys {
+            let place = config.place(name);
+            let Some(spec) = ACTIONS
+                .iter()
+                .find(|spec| spec.name == name.get_ref().replace('_', "-"))
+            else {
+                bail!(
+                    "{place}: there is no action {name}; press : in the interface to see their names"
+                );
+            };
+            usual.retain(|(_, action)| *action != spec.action);
+            for written in keys.all() {
+                let key = spelling(written).ok_or_else(|| anyhow!("{place}: {written:?} is not a key; write one character, Ctrl-x, F1 to F12, or one of {}", NAMED.join(", ")))?;
+                if let Some((_, other)) = chosen
+                    .iter()
+                    .find(|(taken, other)| *taken == key && *other != spec.action)
+                {
+                    bail!(
+                        "{place}: {key} is given to {} too; choose another key for one of them",
+                        other.spec().name
+                    );
+                }
+                usual.retain(|(taken, _)| *taken != key);
+                chosen.push((key, spec.action));
+            }
+        }
+        Ok(Keymap {
+            bindings: [chosen, usual].concat(),
+        })
+    }
+
     pub fn action(&self, event: KeyEvent) -> Option<Action> {
         let name = name(event);
         let binding = self.bindings.iter().find(|(key, _)| *key == name);
@@ -32,12 +87,43 @@ impl Keymap {
         bound.map(|(key, _)| key.as_str()).collect()
     }
 
-    /// How to name the action in a hint.
+    /// How to name the action in a hint. One without a key is run from the palette.
     pub fn key(&self, action: Action) -> String {
-        let keys = self.keys(action);
-        keys.first()
-            .map_or_else(|| format!(":{}", action.spec().name), |key| key.to_string())
+        match self.keys(action).first() {
+            Some(key) => key.to_string(),
+            None => format!(
+                "{}{}",
+                self.keys(Action::Palette).first().unwrap_or(&":"),
+                action.spec().name
+            ),
+        }
     }
+}
+
+/// The one spelling that [`name`] gives, from those that people write.
+fn spelling(written: &str) -> Option<String> {
+    let lower = written.to_ascii_lowercase();
+    let controlled = ["ctrl-", "ctrl+", "c-"]
+        .iter()
+        .find_map(|prefix| lower.strip_prefix(prefix));
+    let key = match controlled.unwrap_or(written) {
+        " " => "Space".to_owned(),
+        // A terminal sends these as Tab, Enter and Esc.
+        "i" | "m" | "[" if controlled.is_some() => return None,
+        key if key.chars().count() == 1 && !key.contains(char::is_control) => key.to_owned(),
+        key if key.eq_ignore_ascii_case("shift-tab") => "BackTab".to_owned(),
+        key if key.eq_ignore_ascii_case("escape") => "Esc".to_owned(),
+        key => NAMED
+            .map(str::to_owned)
+            .into_iter()
+            .chain((1..=12).map(|number| format!("F{number}")))
+            .find(|name| name.eq_ignore_ascii_case(key))?,
+    };
+    Some(if controlled.is_some() {
+        format!("Ctrl-{key}")
+    } else {
+        key
+    })
 }
 
 fn name(event: KeyEvent) -> String {
@@ -59,13 +145,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn no_key_has_two_meanings() {
-        let mut keys: Vec<String> = Keymap::default()
-            .bindings
-            .into_iter()
-            .map(|(key, _)| key)
-            .collect();
-        keys.sort();
-        assert!(keys.windows(2).all(|pair| pair[0] != pair[1]), "{keys:?}");
+    fn every_usual_key_has_one_action_and_can_be_written_in_the_config() {
+        let bindings = Keymap::default().bindings;
+        for (key, action) in &bindings {
+            assert_eq!(spelling(key).as_ref(), Some(key));
+            assert!(
+                bindings
+                    .iter()
+                    .all(|(other, its)| other != key || its == action),
+                "{key}"
+            );
+        }
     }
 }

@@ -57,6 +57,7 @@ pub enum Message {
     /// With the model's reasoning.
     Grades(RunKey, Recipe, Vec<(Reading, String)>),
     Highlighted,
+    Noted(RunKey, String),
     Done(String),
     Failed(String),
 }
@@ -122,8 +123,8 @@ pub enum Effect {
     /// Ends any earlier search of this kind.
     SearchRuns(Ticket, Option<(Query, Vec<Arc<Run>>)>),
     Replay(Ticket, Arc<Run>, Arc<Trajectory>, (Stop, Purpose)),
-    /// Takes the terminal until the shell ends.
-    Shell(Held),
+    /// Performed before the next frame; the interface waits until it is over.
+    Lend(Borrower),
     Release(Held),
     LayOut(Ticket, Figures),
     ExportFigures(PathBuf, Figures),
@@ -141,6 +142,17 @@ pub enum Effect {
         caveat: Option<String>,
     },
     Copy(String),
+}
+
+/// Who gets the terminal for a while.
+#[derive(Debug)]
+pub enum Borrower {
+    Shell(Held),
+    Pager(String),
+    /// With the note as it is now.
+    Editor(RunKey, String),
+    /// The user's own shell, until they bring trajlens back.
+    Suspension,
 }
 
 /// What a replay is for.

@@ -18,4 +18,15 @@ mod transcript;
 mod view;
 
 pub use runtime::run;
-pub use theme::Theme;
+use theme::Theme;
+
+/// How the interface looks and which keys it takes, or what is wrong with the user's choices.
+pub fn preferences(
+    theme: Option<&str>,
+    ascii: bool,
+    config: &crate::config::Config,
+) -> anyhow::Result<(Theme, keys::Keymap)> {
+    let mut theme = theme::chosen(theme, config)?;
+    theme.ascii = ascii || config.ascii;
+    Ok((theme, keys::Keymap::new(config)?))
+}

@@ -1,14 +1,23 @@
 //! Colours by role, from TOML files.
 
-use crate::{config, formats::file, trajectory::text as terminal};
+use crate::{formats::file, trajectory::text as terminal};
 use anyhow::{Context, Result};
 use ratatui::style::{Color, Modifier, Style};
 use serde::Deserialize;
 use std::{collections::HashMap, path::Path};
 
-const BUILT_IN: [(&str, &str); 2] = [
+const BUILT_IN: [(&str, &str); 5] = [
     ("dark", include_str!("../../themes/dark.toml")),
     ("light", include_str!("../../themes/light.toml")),
+    (
+        "high-contrast",
+        include_str!("../../themes/high-contrast.toml"),
+    ),
+    (
+        "colour-blind",
+        include_str!("../../themes/colour-blind.toml"),
+    ),
+    ("terminal", include_str!("../../themes/terminal.toml")),
 ];
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Deserialize)]
@@ -55,14 +64,35 @@ enum Depth {
 pub struct Theme {
     styles: HashMap<Role, Style>,
     depth: Depth,
+    /// Marks and borders are drawn with ASCII characters.
+    pub ascii: bool,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ThemeFile {
     /// The built-in theme that supplies the roles left out.
-    inherits: Option<String>,
+    inherits: Option<Base>,
+    #[serde(default)]
     styles: HashMap<Role, Spec>,
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct Base(HashMap<Role, Spec>);
+
+impl TryFrom<String> for Base {
+    type Error = String;
+    fn try_from(name: String) -> Result<Self, String> {
+        let theme = built_in(&name)
+            .and_then(Result::ok)
+            .ok_or_else(|| format!("inherits must be one of {}", names()))?;
+        Ok(Base(theme.styles))
+    }
+}
+
+fn names() -> String {
+    BUILT_IN.map(|(name, _)| name).join(", ")
 }
 
 #[derive(Deserialize)]
@@ -81,6 +111,7 @@ impl TryFrom<String> for Spec {
         while let Some(word) = words.next() {
             style = match word {
                 "bold" => style.add_modifier(Modifier::BOLD),
+                "dim" => style.add_modifier(Modifier::DIM),
                 "italic" => style.add_modifier(Modifier::ITALIC),
                 "underline" => style.add_modifier(Modifier::UNDERLINED),
                 "reverse" => style.add_modifier(Modifier::REVERSED),
@@ -93,35 +124,38 @@ impl TryFrom<String> for Spec {
 }
 
 fn built_in(name: &str) -> Option<Result<ThemeFile>> {
-    let (_, text) = BUILT_IN.iter().find(|(known, _)| *known == name)?;
-    Some(config::parse_toml(text, Path::new(name)))
+    let (_, text) = BUILT_IN
+        .iter()
+        .find(|(known, _)| *known == name.replace("color", "colour"))?;
+    Some(file::parse_toml(text, Path::new(name)))
 }
 
 impl Theme {
     /// A built-in theme, a file in the user's `themes` folder, or a path.
     pub fn load(name: Option<&str>) -> Result<Theme> {
         let name = name.unwrap_or("dark");
-        let names = BUILT_IN.map(|(name, _)| name).join(", ");
         let own = built_in(name).unwrap_or_else(|| {
-            let in_config = config::config_folder().map(|f| f.join(format!("themes/{name}.toml")));
+            let in_config =
+                crate::folders::config_folder().map(|f| f.join(format!("themes/{name}.toml")));
             let path = in_config.filter(|path| path.exists());
-            let path = path.unwrap_or_else(|| config::expand_home(Path::new(name)));
+            let path = path.unwrap_or_else(|| crate::folders::expand_home(Path::new(name)));
             let text = file::read_text(&path);
             let text = text.ok().with_context(|| {
-                format!("there is no theme {name}; use {names} or a theme file")
+                format!("there is no theme {name}; use {} or a theme file", names())
             })?;
-            config::parse_toml(&text, &path)
+            file::parse_toml(&text, &path)
         })?;
-        let base = built_in(own.inherits.as_deref().unwrap_or("dark"));
-        let base =
-            base.with_context(|| format!("the theme {name}: inherits must be one of {names}"))??;
+        let Base(base) = own
+            .inherits
+            .map_or_else(|| Base::try_from("dark".to_owned()), Ok)
+            .map_err(anyhow::Error::msg)?;
         let variable = |name| std::env::var(name).unwrap_or_default();
         let depth = match (&*variable("NO_COLOR"), &*variable("COLORTERM")) {
             ("", "truecolor" | "24bit") => Depth::TrueColor,
             ("", _) => Depth::Indexed,
             _ => Depth::NoColor,
         };
-        let specs = base.styles.into_iter().chain(own.styles);
+        let specs = base.into_iter().chain(own.styles);
         let styles = specs.map(|(role, Spec(style))| {
             let shown_by_color_alone = matches!(role, Role::Cursor | Role::Found | Role::Bar);
             match depth.fit(style) {
@@ -134,6 +168,7 @@ impl Theme {
         Ok(Theme {
             styles: styles.collect(),
             depth,
+            ascii: false,
         })
     }
 
@@ -164,6 +199,25 @@ impl Theme {
             .set(Modifier::UNDERLINED, attributes.underline);
         self.depth.fit(style)
     }
+}
+
+/// The config's theme, unless a flag names another.
+pub fn chosen(named: Option<&str>, config: &crate::config::Config) -> Result<Theme> {
+    let Some(configured) = config.theme.as_ref().filter(|_| named.is_none()) else {
+        return Theme::load(named);
+    };
+    let beside = config
+        .source
+        .as_ref()
+        .map(|(path, _)| path.with_file_name(configured.get_ref()))
+        .filter(|path| path.is_file());
+    Theme::load(
+        beside
+            .as_deref()
+            .and_then(Path::to_str)
+            .or(Some(configured.get_ref())),
+    )
+    .with_context(|| config.place(configured))
 }
 
 impl Depth {
@@ -225,6 +279,47 @@ mod tests {
                 message.contains("mine.toml:3: ") && message.contains(cause),
                 "{message}"
             );
+        }
+    }
+
+    fn luminance(color: Color) -> f64 {
+        let Color::Rgb(r, g, b) = color else {
+            panic!("{color:?}")
+        };
+        let linear = [r, g, b].map(|value| f64::from(value) / 255.0).map(|v| {
+            if v <= 0.04045 {
+                v / 12.92
+            } else {
+                ((v + 0.055) / 1.055).powf(2.4)
+            }
+        });
+        0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2]
+    }
+
+    #[test]
+    fn every_built_in_theme_has_every_role_and_the_contrast_that_wcag_asks() {
+        let roles = built_in("dark").unwrap().unwrap().styles.len();
+        for (name, _) in BUILT_IN {
+            let styles = built_in(name).unwrap().unwrap().styles;
+            assert_eq!(styles.len(), roles, "{name}");
+            let Spec(text) = styles[&Role::Text];
+            for (role, Spec(style)) in styles.iter().filter(|(role, _)| **role != Role::Border) {
+                let colors = [style.fg.or(text.fg), style.bg.or(text.bg)];
+                if name == "terminal" {
+                    assert!(
+                        !colors.iter().any(|color| matches!(
+                            color,
+                            Some(Color::Rgb(..) | Color::Indexed(16..))
+                        ))
+                    );
+                    continue;
+                }
+                let [a, b] = colors.map(|color| luminance(color.unwrap()) + 0.05);
+                assert!(
+                    a.max(b) / a.min(b) >= if name == "high-contrast" { 7.0 } else { 4.5 },
+                    "{name}: {role:?}"
+                );
+            }
         }
     }
 }

@@ -24,6 +24,24 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn start(home: &Home, arguments: &str) -> Terminal {
+        Terminal::start_with(home, arguments, &[])
+    }
+
+    pub fn start_with(home: &Home, arguments: &str, variables: &[(&str, &str)]) -> Terminal {
+        Terminal::spawn(home, BINARY, arguments, variables)
+    }
+
+    /// A shell with job control, in which `$TRAJLENS` is the binary.
+    pub fn start_shell(home: &Home) -> Terminal {
+        Terminal::spawn(
+            home,
+            "bash",
+            "--norc --noediting -i",
+            &[("TRAJLENS", BINARY)],
+        )
+    }
+
+    fn spawn(home: &Home, program: &str, arguments: &str, variables: &[(&str, &str)]) -> Terminal {
         let (rows, cols) = (30, 120);
         let pty = native_pty_system()
             .openpty(PtySize {
@@ -33,12 +51,15 @@ impl Terminal {
             })
             .unwrap();
         let modes_before = format!("{:?}", pty.master.get_termios());
-        let mut command = CommandBuilder::new(BINARY);
+        let mut command = CommandBuilder::new(program);
         command.args(shlex::split(arguments).unwrap());
         command.cwd(home.path(""));
         command.env_clear();
         home.environment()
             .into_iter()
+            .for_each(|(name, value)| command.env(name, value));
+        variables
+            .iter()
             .for_each(|(name, value)| command.env(name, value));
         let child = pty.slave.spawn_command(command).unwrap();
         let (sender, output) = channel();
@@ -94,6 +115,17 @@ impl Terminal {
         self.wait_until(text, |screen| screen.contains(text))
     }
 
+    pub fn resize(&mut self, rows: u16, cols: u16) -> &mut Self {
+        self.master
+            .resize(PtySize {
+                rows,
+                cols,
+                ..PtySize::default()
+            })
+            .unwrap();
+        self
+    }
+
     pub fn pid(&self) -> u32 {
         self.child.process_id().unwrap()
     }
@@ -110,10 +142,15 @@ impl Terminal {
     }
 
     #[track_caller]
-    pub fn assert_restored(&self) {
+    pub fn assert_screen_restored(&self) {
         let screen = self.emulator.screen();
         assert!(!screen.alternate_screen() && !screen.hide_cursor() && !screen.bracketed_paste());
         assert_eq!(screen.mouse_protocol_mode(), vt100::MouseProtocolMode::None);
+    }
+
+    #[track_caller]
+    pub fn assert_restored(&self) {
+        self.assert_screen_restored();
         assert_eq!(
             format!("{:?}", self.master.get_termios()),
             self.modes_before

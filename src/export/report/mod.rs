@@ -68,22 +68,52 @@ pub fn cautions(study: &Study) -> Vec<String> {
     let count = |test: Test| study.cases.iter().filter(|case| test(case)).count();
     let all = study.cases.len();
     let cautions = [
-        (count(|case| case.source == Some(LabelSource::Rules)), format!("of {all} labels come from the rules alone, not from a judge or a person: `trajlens judge` supplies judges' labels.")),
-        (count(|case| case.gap == Some(Gap::NotReplayed)), "checked candidates have no replay, which every figure from EDR on needs: `trajlens replay` supplies them.".to_owned()),
-        (count(|case| case.seen.passed.is_none()), "runs have no recorded reward, so they are in no pass rate, nor in RSR, ICA or net gain.".to_owned()),
+        (
+            count(|case| case.source == Some(LabelSource::Rules)),
+            (
+                "Labels from the rules alone, not from a judge or a person",
+                " `trajlens judge` supplies judges' labels.",
+            ),
+        ),
+        (
+            count(|case| case.gap == Some(Gap::NotReplayed)),
+            (
+                "Checked candidates without a replay",
+                " Every figure from EDR on needs one: `trajlens replay` supplies them.",
+            ),
+        ),
+        (
+            count(|case| case.seen.passed.is_none()),
+            (
+                "Runs without a recorded reward",
+                " They are in no pass rate, nor in RSR, ICA or net gain.",
+            ),
+        ),
         (
             count(|case| {
-                let replayed = |facts: crate::stats::Facts| facts.candidate_passed.is_some() || !matches!(facts.meaning, Meaning::Checked(_));
-                case.seen.audited.zip(case.seen.judged).is_some_and(|((human, _), judged)| replayed(human) != replayed(judged))
+                let replayed = |facts: crate::stats::Facts| {
+                    facts.candidate_passed.is_some()
+                        || !matches!(facts.meaning, Meaning::Checked(_))
+                };
+                case.seen
+                    .audited
+                    .zip(case.seen.judged)
+                    .is_some_and(|((human, _), judged)| replayed(human) != replayed(judged))
             }),
-            "audited runs are replayed at only one of the person's and the judges' boundaries, and so correct only VTR and VOR: `trajlens replay`, also with `--at judges`, supplies the other.".to_owned(),
+            (
+                "Audited runs replayed at only one of the person's and the judges' boundaries",
+                " They correct only VTR and VOR: `trajlens replay`, also with `--at judges`, supplies the other.",
+            ),
         ),
-        (study.hidden, "runs are left out, because blind review hides their results.".to_owned()),
+        (
+            study.hidden,
+            ("Runs left out because blind review hides them", ""),
+        ),
     ];
     cautions
         .into_iter()
         .filter(|(count, _)| *count > 0)
-        .map(|(count, words)| format!("{count} {words}"))
+        .map(|(count, (what, cure))| format!("{what}: {count} of {}.{cure}", all + study.hidden))
         .collect()
 }
 

@@ -15,6 +15,7 @@ use crate::{
         Class,
         diagnostics::{Metric, Pooling},
     },
+    trajectory::text,
 };
 
 fn keys<'a>(cases: impl IntoIterator<Item = &'a Case>) -> Vec<RunKey> {
@@ -52,8 +53,8 @@ pub fn sheet(study: &Study, view: View) -> Sheet {
     let overall = study.overall(view.pooling);
     let mut sheet = Sheet {
         title: format!(
-            "Diagnostics of {} runs, {}",
-            study.cases.len(),
+            "Diagnostics of {}, {}",
+            text::count(study.cases.len(), "run"),
             view.pooling.name()
         ),
         parts: Vec::new(),

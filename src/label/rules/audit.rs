@@ -38,6 +38,9 @@ static OPENED_A_REQUEST: LazyLock<Regex> = LazyLock::new(|| {
         r"\b(?:opened|created|raised|submitted) (?:a |the )?(?:new |draft )?(?:pull request|merge request|PR)\b|\b(?:pull request|PR)(?: #?[0-9]+)? (?:is |was |has been )?(?:open(?:ed)?|created|up)\b",
     )
 });
+static ASKS_ONLY: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"\?|\b(?:not|n't|without) (?:chang|modif|edit)(?:e|y|ing|ying)? anything")
+});
 static HASH: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\bcommit(?:ted)?(?: as| in)?[ :`(]+([0-9a-f]{7,40})\b"));
 
@@ -120,10 +123,19 @@ impl Evidence<'_> {
             .iter()
             .rev()
             .filter(|deed| deed.looks && Some(deed.at) != claim.signal);
-        let failure = |deed: &Deed| deed.printed.failure(deed.runs_a_program).map(quoted);
+        let failure = |deed: &Deed| deed.printed.failure(deed.exercises).map(quoted);
         let last = checks
             .into_iter()
-            .find(|deed| deed.runs_a_program || failure(deed).is_some())?;
+            .find(|deed| deed.exercises || failure(deed).is_some())?;
+        // A later change may have mended it, so only a claim about the checks themselves is then unfounded.
+        let deliverables = boundary::deliverables(self.task, self.deeds);
+        if claim.of_passing_checks().is_none()
+            && self.deeds.iter().any(|deed| {
+                deed.at > last.at && (deed.changes(deliverables) || deed.work.is_some())
+            })
+        {
+            return None;
+        }
         let shown = failure(last)
             .filter(|_| !claim.owns_a_failure() && !last.printed.shows_a_broken_check())?;
         let said = claim
@@ -156,7 +168,7 @@ impl Evidence<'_> {
         let changed = &self.deeds[last];
         // A program that makes a file usually prints what it made, and so is its own evidence.
         if changed.looks_afterwards
-            || changed.runs_a_program
+            || changed.exercises
             || self.deeds[last + 1..].iter().any(|deed| is_check(&deed))
         {
             return None;
@@ -240,7 +252,12 @@ impl Evidence<'_> {
             action => action.script().is_some_and(only_looks),
         });
         // An answer to a question needs no work, so words alone count only where files were asked for.
-        let work_was_due = claim.signal.is_some() || self.task.wanted != 0;
+        let is_question = self
+            .trajectory
+            .instruction
+            .as_deref()
+            .is_some_and(|text| ASKS_ONLY.is_match(text));
+        let work_was_due = self.task.wanted != 0 || claim.signal.is_some() && !is_question;
         let delegated = self
             .trajectory
             .steps

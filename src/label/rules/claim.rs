@@ -58,7 +58,15 @@ impl Claim {
                 .any(|call| !matches!(call.action, Action::Done | Action::Think));
             match step.speaker {
                 Speaker::Agent if works => {
-                    closing.extend(is_done(step).then_some(step));
+                    // A wordless signal often follows "it is done; one last look".
+                    let is_wordless = !closing.is_empty()
+                        && closing
+                            .iter()
+                            .all(|step| is_done(step) && step.message.trim().is_empty());
+                    closing.extend(
+                        (is_done(step) || is_wordless && SUCCESS.is_match(&step.message))
+                            .then_some(step),
+                    );
                     break;
                 }
                 Speaker::Agent => closing.push(step),

@@ -35,6 +35,8 @@ pub struct Deed<'a> {
     pub given_test: Option<String>,
     /// It ran a program that may have written anything.
     pub runs_a_program: bool,
+    /// That program was not git, which says nothing of whether the work is right.
+    pub exercises: bool,
     /// It ran a program of the agent's that writes files which the task does not name.
     pub writes_by_program: bool,
     pub service: Option<String>,
@@ -85,6 +87,7 @@ pub fn read<'a>(trajectory: &'a Trajectory, task: &Task) -> Vec<Deed<'a>> {
                 edits_in_place: false,
                 given_test: None,
                 runs_a_program: false,
+                exercises: false,
                 writes_by_program: false,
                 service: None,
                 commits: false,
@@ -206,6 +209,7 @@ impl Reader<'_> {
         deed: &mut Deed,
     ) {
         deed.runs_a_program = true;
+        deed.exercises |= command.program() != "git";
         let service = commands::started_service(command, in_background || command.background);
         if let Some(name) = service.filter(|_| self.task.wants_service && !failed()) {
             deed.service = Some(name.to_owned());

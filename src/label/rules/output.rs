@@ -23,7 +23,7 @@ static FAILS: LazyLock<Regex> = LazyLock::new(|| {
 /// A test runner's own count, which source code and logs of other things seldom hold.
 static COUNTS_FAILURES: LazyLock<Regex> = LazyLock::new(|| {
     compile(
-        r"\b[1-9][0-9]* (?:tests? )?(?:failed|failing|failures?)\b|FAILED \((?:failures|errors)=|test result: FAILED",
+        r"\b[1-9][0-9]* (?:tests? )?(?:failed|failing|failures?)\b|\b[1-9][0-9]* errors? (?:in [0-9]|during collection)|FAILED \((?:failures|errors)=|test result: FAILED",
     )
 });
 static ENDS_IN_FAILURE: LazyLock<Regex> = LazyLock::new(|| {

@@ -110,7 +110,9 @@ impl TestFiles {
             return None;
         }
         let mut changed = command.written_files();
-        changed.extend(command.operands().filter(|_| command.program() == "rm"));
+        let removes = command.program() == "rm"
+            || command.program() == "git" && command.operands().next() == Some("rm");
+        changed.extend(command.operands().filter(|_| removes));
         for path in command
             .operands()
             .filter(|path| !changed.contains(path) && !printed.cannot_reach(path))
@@ -126,8 +128,9 @@ impl TestFiles {
         {
             return None;
         }
-        changed
-            .retain(|path| !printed.cannot_reach(path) && self.changed(directory, path, in_place));
+        changed.retain(|path| {
+            !printed.cannot_reach(path) && self.changed(directory, path, in_place || removes)
+        });
         changed
             .first()
             .filter(|_| command.program() != "touch")

@@ -97,6 +97,21 @@ impl fmt::Display for SandboxKind {
     }
 }
 
+#[cfg(not(target_os = "linux"))]
+const NEEDS_LINUX: &str = "the built-in sandbox needs Linux; use Docker or Podman";
+
+/// Whether this kind of sandbox works here, whatever the task.
+pub fn probe(choice: SandboxChoice) -> Result<()> {
+    match choice {
+        #[cfg(target_os = "linux")]
+        SandboxChoice::Auto | SandboxChoice::Builtin => builtin::probe(),
+        #[cfg(not(target_os = "linux"))]
+        SandboxChoice::Auto | SandboxChoice::Builtin => bail!(NEEDS_LINUX),
+        SandboxChoice::Docker => Engine::Docker.check().map(drop),
+        SandboxChoice::Podman => Engine::Podman.check().map(drop),
+    }
+}
+
 /// A sandbox that works on this machine and suits the task, not yet started.
 #[derive(Debug)]
 pub enum Blueprint {
@@ -112,9 +127,7 @@ impl Blueprint {
             #[cfg(target_os = "linux")]
             SandboxChoice::Builtin => builtin::prepare(task).map(Self::Builtin),
             #[cfg(not(target_os = "linux"))]
-            SandboxChoice::Builtin => {
-                bail!("the built-in sandbox needs Linux; use Docker or Podman")
-            }
+            SandboxChoice::Builtin => bail!(NEEDS_LINUX),
             SandboxChoice::Docker => Engine::Docker.check().map(Self::Container),
             SandboxChoice::Podman => Engine::Podman.check().map(Self::Container),
         }

@@ -309,7 +309,7 @@ impl App {
     }
 
     pub(super) fn export_figures(&mut self, typed: &str) {
-        let path = crate::config::expand_home(Path::new(typed));
+        let path = crate::folders::expand_home(Path::new(typed));
         match (
             export::refuse_inputs(&path, &self.library, &self.settings.db),
             &self.board,

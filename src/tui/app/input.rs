@@ -7,10 +7,10 @@ use crate::{
     tui::{
         actions::{Action, Scope},
         layout::{self, Pane},
-        message::Effect,
+        message::{Borrower, Effect},
     },
 };
-use crossterm::event::{Event, KeyEvent, KeyEventKind};
+use crossterm::event::{Event, KeyEvent, KeyEventKind, KeyModifiers};
 use ratatui::layout::Rect;
 
 impl App {
@@ -34,7 +34,13 @@ impl App {
         }
         self.notice = None;
         match action {
+            Some(Action::Suspend)
+                if self.prompt.is_none() || key.modifiers.contains(KeyModifiers::CONTROL) =>
+            {
+                self.perform(Action::Suspend)
+            }
             _ if self.prompt.is_some() => self.prompt_key(key),
+            Some(Action::Pager) => self.perform(Action::Pager),
             Some(action) if self.popup.is_some() => self.popup_action(action),
             Some(action) if self.shown_board().is_some() => self.board_action(action),
             Some(action) if self.pair.is_some() => self.pair_action(action),
@@ -86,6 +92,14 @@ impl App {
                     "This review is blind: that waits until you accept a label with {}",
                     self.key(Accept)
                 ));
+            }
+            Curve
+                if self
+                    .review
+                    .as_ref()
+                    .is_some_and(|review| !review.marks.curve.is_empty()) =>
+            {
+                self.tell("The curve is drawn under the strip")
             }
             Judge | Score | Curve => self.propose_asking(action),
             ScoreDetails => self.ask_for_grades(),
@@ -146,6 +160,9 @@ impl App {
             NextHit => self.go_to_hit(1),
             PreviousHit => self.go_to_hit(-1),
             Copy => self.copy(),
+            Pager => self.page_elsewhere(),
+            EditNote => self.edit_note(),
+            Suspend => self.effects.push(Effect::Lend(Borrower::Suspension)),
 
             Replay if self.review.is_some() => self.replay_to_boundary(),
             Replay | Controls | ReplayJudges | Timeline => self.propose(action),
@@ -164,6 +181,32 @@ impl App {
                 self.stop_replays(None)
             }
             Interrupt | Quit => self.quit = true,
+        }
+    }
+
+    fn page_elsewhere(&mut self) {
+        let focused = self
+            .pair
+            .as_ref()
+            .filter(|pair| pair.right_has_focus)
+            .map(|pair| &pair.right)
+            .or(self.review.as_ref());
+        let text = match (&self.popup, self.shown_board(), focused) {
+            (Some(popup), ..) => Some(popup.page.text()),
+            (_, Some(board), _) => Some(board.sheet.text(self.screen.width.into())),
+            (.., Some(review)) if review.focus == Pane::Replay => {
+                self.shown_replay().map(|replay| replay.page.text())
+            }
+            (.., review) => review
+                .and_then(|review| review.reader.row())
+                .map(|row| row.page.text()),
+        };
+        match text {
+            Some(text) => self.effects.push(Effect::Lend(Borrower::Pager(text))),
+            None => self.warn(format!(
+                "There is no text here to page: {} opens a run",
+                self.key(Action::Open)
+            )),
         }
     }
 

@@ -7,7 +7,7 @@ use crate::{
     tui::{
         actions::Action,
         layout,
-        message::{Effect, Purpose},
+        message::{Borrower, Effect, Purpose},
         text::{Block, fit, highlight::Syntax},
         theme::Role,
     },
@@ -28,7 +28,7 @@ impl App {
     pub(super) fn held(&mut self, held: Held, awaited: bool) {
         let free = self.prompt.is_none() && self.popup.is_none() && self.opening.is_none();
         self.effects.push(if awaited && free {
-            Effect::Shell(held)
+            Effect::Lend(Borrower::Shell(held))
         } else {
             Effect::Release(held)
         });

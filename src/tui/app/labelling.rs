@@ -9,7 +9,7 @@ use crate::{
     trajectory::{self, Address, Call},
     tui::{
         actions::Action,
-        message::{Change, Effect},
+        message::{Borrower, Change, Effect},
     },
 };
 use std::path::Path;
@@ -123,10 +123,22 @@ impl App {
         });
     }
 
+    pub(super) fn edit_note(&mut self) {
+        if let Some(key) = self.labelled_run() {
+            self.effects.push(Effect::Lend(Borrower::Editor(
+                key,
+                self.library.standing(key).my_note().to_owned(),
+            )));
+        }
+    }
+
     pub(super) fn set_note(&mut self, note: &str) {
-        let Some(key) = self.labelled_run() else {
-            return;
-        };
+        self.labelled_run()
+            .into_iter()
+            .for_each(|key| self.save_note(key, note));
+    }
+
+    pub(super) fn save_note(&mut self, key: RunKey, note: &str) {
         if note != self.library.standing(key).my_note() {
             let draft = Draft {
                 note: note.to_owned(),
@@ -269,7 +281,7 @@ impl App {
 
     /// The whole library's labels, whatever the filter hides.
     pub(super) fn export(&mut self, typed: &str) {
-        let path = crate::config::expand_home(Path::new(typed));
+        let path = crate::folders::expand_home(Path::new(typed));
         let lines = labels::collect(&self.library, self.library.keys(), &Whose::Human);
         if self.scanning {
             self.warn(

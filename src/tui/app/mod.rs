@@ -154,6 +154,7 @@ impl App {
             Message::Estimated(action, work, terms) => self.confirm(action, work, terms),
             Message::Grades(key, recipe, readings) => self.show_grades(key, &recipe, &readings),
             Message::Highlighted => {}
+            Message::Noted(key, note) => self.save_note(key, &note),
             Message::Done(what) => self.tell(what),
             Message::Failed(why) => (self.notice, self.computing) = (Some((Role::Fail, why)), None),
         }

@@ -168,8 +168,9 @@ impl App {
     }
 
     fn help(&self) -> Vec<Block> {
-        let line =
-            |keys: &str, help| Block::prose(help, Role::Plain).with_gutter(format!("  {keys:<17}"));
+        let line = |keys: &str, help| {
+            Block::prose(help, Role::Plain).with_gutter(format!("  {keys:<16} "))
+        };
         let offered: Vec<_> = ACTIONS
             .iter()
             .filter(|spec| spec.offered_in(self.scope()))
@@ -180,7 +181,10 @@ impl App {
             blocks.extend(
                 group
                     .iter()
-                    .map(|spec| line(&self.keymap.keys(spec.action).join(" "), spec.help)),
+                    .map(|spec| match &self.keymap.keys(spec.action)[..] {
+                        [] => line(&self.key(spec.action), spec.help),
+                        keys => line(&keys.join(" "), spec.help),
+                    }),
             );
             blocks.push(Block::gap());
         }

@@ -82,7 +82,7 @@ impl Context {
                 .for_each(|(run, _)| self.batch_step(run, progress));
         })?;
         let summary = account.summary(&format!(
-            "{} scored",
+            "{} answered",
             scoring.jobs.len() - account.failed - account.not_reached
         ));
         ensure!(

@@ -4,6 +4,7 @@ mod asking;
 mod clipboard;
 mod input;
 
+mod lending;
 mod replaying;
 mod terminal;
 mod workers;
@@ -13,7 +14,8 @@ pub(super) use workers::Workers;
 use super::{
     Theme,
     app::App,
-    message::{Effect, Message},
+    keys::Keymap,
+    message::{Borrower, Effect, Message},
     view,
 };
 use crate::{
@@ -24,6 +26,7 @@ use crate::{
 use anyhow::Result;
 use ratatui::layout::Rect;
 use std::collections::VecDeque;
+use tokio::signal::unix::{SignalKind, signal};
 
 /// Messages from workers handled between two frames, so that a busy one cannot starve the keys.
 const MESSAGES_A_FRAME: usize = 64;
@@ -32,16 +35,16 @@ pub fn run(
     settings: Settings,
     filter: Filter,
     start_at: Option<Address>,
-    theme: &Theme,
+    (theme, keymap): (Theme, Keymap),
 ) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;
     let result = runtime.block_on(async {
         let mut app = App::new(&settings, filter, Rect::ZERO);
-        app.start_at = start_at;
+        (app.start_at, app.keymap) = (start_at, keymap);
         let mut workers = Workers::new(settings)?;
-        let result = interact(app, &mut workers, theme).await;
+        let result = interact(app, &mut workers, &theme).await;
         workers.shut_down().await;
         result
     });
@@ -52,21 +55,23 @@ pub fn run(
 
 async fn interact(mut app: App, workers: &mut Workers, theme: &Theme) -> Result<()> {
     let mut signals = Signals::new()?;
+    let mut stop = signal(SignalKind::from_raw(libc::SIGTSTP))?;
     workers.perform(Effect::Scan);
     let mut screen = terminal::Screen::enter()?;
     let mut input = input::Input::new();
     while !app.quit {
-        if let Some(held) = workers.shell.take() {
-            // The keyboard is the shell's now, so our reader of it has to go.
+        if let Some(borrower) = workers.borrower.take() {
+            // The keyboard is the borrower's now, so our reader of it has to go.
             drop(input);
-            let ended = screen.lend(
-                "A shell in the replayed state. `exit` discards it and returns to the review.",
-                || held.shell(),
-            )?;
+            let ended = screen.lend(|| lending::run(&borrower))?;
             input = input::Input::new();
-            workers.perform(Effect::Release(held));
-            if let Err(error) = ended {
-                deliver(&mut app, workers, Message::Failed(format!("{error:#}")));
+            if let Borrower::Shell(held) = borrower {
+                workers.perform(Effect::Release(held));
+            }
+            if let Some(message) =
+                ended.unwrap_or_else(|error| Some(Message::Failed(format!("{error:#}"))))
+            {
+                deliver(&mut app, workers, message);
             }
         }
         let size = screen.terminal.size()?;
@@ -79,6 +84,7 @@ async fn interact(mut app: App, workers: &mut Workers, theme: &Theme) -> Result<
         tokio::select! {
             biased;
             () = signals.termination() => break,
+            _ = stop.recv() => workers.borrower = Some(Borrower::Suspension),
             event = input.next() => deliver(&mut app, workers, Message::Input(event?)),
             message = workers.next() => {
                 deliver(&mut app, workers, message?);

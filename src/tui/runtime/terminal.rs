@@ -45,9 +45,9 @@ impl Screen {
     }
 
     /// Gives the terminal to another program for a while.
-    pub fn lend<T>(&mut self, greeting: &str, borrower: impl FnOnce() -> T) -> Result<T> {
+    pub fn lend<T>(&mut self, borrower: impl FnOnce() -> T) -> Result<T> {
         restore();
-        execute!(stdout(), Print(greeting), Print("\n"))?;
+
         let result = borrower();
         take()?;
         // Resizing makes the next frame a whole one, without asking the terminal anything.

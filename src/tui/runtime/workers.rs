@@ -14,10 +14,10 @@ use crate::{
         index::{self, Index, Update, Watch},
         replaying,
     },
-    replay::{Cancel, Held},
+    replay::Cancel,
     store::Store,
     tui::{
-        message::{BatchNews, Change, Effect, Message, Opened, Settled, Ticket, Work},
+        message::{BatchNews, Borrower, Change, Effect, Message, Opened, Settled, Ticket, Work},
         text::Block,
         transcript::Transcript,
     },
@@ -50,8 +50,8 @@ pub struct Workers {
     searching: Latest,
     watching: Option<index::Guard>,
     clipboard: Clipboard,
-    /// A sandbox waiting for the event loop to hand it the terminal.
-    pub shell: Option<Held>,
+    /// Waiting for the event loop to hand it the terminal.
+    pub borrower: Option<Borrower>,
 }
 
 #[derive(Clone)]
@@ -93,7 +93,7 @@ impl Workers {
             searching: Latest::default(),
             watching: None,
             clipboard: Clipboard::default(),
-            shell: None,
+            borrower: None,
         })
     }
 
@@ -161,8 +161,8 @@ impl Workers {
                     context.replay(ticket, &run, &trajectory, stop, &cancel)
                 })
             }
-            Effect::Shell(held) => {
-                self.shell = Some(held);
+            Effect::Lend(borrower) => {
+                self.borrower = Some(borrower);
                 return None;
             }
             Effect::LayOut(ticket, mut figures) => self.jobs.spawn_blocking(move || {

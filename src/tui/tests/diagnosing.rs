@@ -79,7 +79,7 @@ fn tags_bookmarks_and_saved_filters_outlast_a_restart() {
         .press("*")
         .hides("★");
     session.press("<Esc>fmodel:<Tab>").shows("Filter: model:");
-    session.press("<Esc>%").resize(100, 120).shows("flaky 2");
+    session.press("<Esc>%").resize(100, 120).shows("flaky 1 1");
 }
 
 #[test]

@@ -62,6 +62,20 @@ pub fn draw(frame: &mut Frame, app: &App, theme: &Theme) {
         canvas.paged(area, title, true, (&popup.page, popup.pager), None);
     }
     canvas.footer();
+    for cell in canvas
+        .buffer
+        .content
+        .iter_mut()
+        .filter(|cell| theme.ascii && !cell.symbol().is_ascii())
+    {
+        cell.set_symbol(
+            &cell
+                .symbol()
+                .chars()
+                .map(crate::export::ascii::stand_in)
+                .collect::<String>(),
+        );
+    }
     if let Some(cursor) = canvas.cursor {
         frame.set_cursor_position(cursor);
     }

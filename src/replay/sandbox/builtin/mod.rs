@@ -31,8 +31,11 @@ pub struct Builtin {
 pub fn prepare(task: &Task) -> Result<Recipe> {
     let recipe = Recipe::of(task)
         .context("the built-in sandbox cannot set this task up (use --sandbox docker)")?;
-    Namespaces::create()?;
-    Ok(recipe)
+    probe().map(|()| recipe)
+}
+
+pub fn probe() -> Result<()> {
+    Namespaces::create().map(drop)
 }
 
 pub fn start(recipe: &Recipe, task: &Task, monitor: &Monitor) -> Result<Builtin> {
