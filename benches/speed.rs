@@ -233,6 +233,17 @@ fn compare(job: &Path) {
         ))
     };
     row("`list --json`, cached", list(""), "1.5×");
+    let [listing, report] =
+        ["list", "report"].map(|command| median_run(home.command(&format!("{command} {path}"))));
+    row(
+        "`report`, cached",
+        format!(
+            "{}, {:.1}× `list`",
+            ms(report),
+            report.div_duration_f64(listing)
+        ),
+        "2×",
+    );
     row("Search for a word in no run", list("--search quokka"), "3×");
     row(
         "Search for `segmentation fault`",

@@ -218,7 +218,7 @@ fn write_this_releases_store() {
     });
     let mut terminal = Terminal::start(&home, "runs --blind --reviewer scripted");
     terminal
-        .wait_for("with a vote")
+        .wait_for("blind: results")
         .press("\rm2oA note.\ra")
         .wait_for("Now you see")
         .press("1a")

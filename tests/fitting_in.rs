@@ -52,6 +52,10 @@ fn a_wrong_config_or_theme_is_named_by_file_and_line() {
             "config.toml:3: z is given to accept too",
         ),
         (
+            "[keys]\ninterrupt = []\nnote = 'q'",
+            "config.toml:2: no key is left to quit",
+        ),
+        (
             "\ntheme = 'sepia'",
             "config.toml:2: there is no theme sepia",
         ),

@@ -67,9 +67,10 @@ fn run_all<'a>(commands: impl Iterator<Item = &'a str>) {
             subcommands.contains(&format!("\n  {word} ")) && !word.starts_with('-')
         }) {
             let result = home.run(arguments);
+            // Our labels are arbitrary, so the check for drift has to fail.
             assert_eq!(
                 result.code,
-                Some(0),
+                Some(command.contains("--min-accuracy").into()),
                 "{command}\n{}{}",
                 result.stdout,
                 result.stderr
@@ -83,7 +84,9 @@ fn run_all<'a>(commands: impl Iterator<Item = &'a str>) {
                 ("]Xa".to_owned(), "Saved")
             };
             Terminal::start(&home, arguments)
-                .wait_for("with a vote")
+                .wait_until("the list", |screen| {
+                    screen.contains("with a vote") || screen.contains("blind: results")
+                })
                 .press("\r")
                 .press(&keys)
                 .wait_for(end)

@@ -104,7 +104,23 @@ fn smaller_recipes_ask_nothing() {
         15
     );
     assert_eq!(model.asked().len(), asked);
-    assert_eq!(home.run("score runs --stored -k 3").code, Some(2));
+    assert_eq!(
+        [2, 3].map(|repeats| home.run(&format!("score runs --stored -k {repeats}")).code),
+        [Some(0), Some(2)]
+    );
+    home.write("reworded.toml", "output = 'Is it in French?'");
+    home.run(&format!(
+        "score runs --case c__bad --criteria reworded.toml {}",
+        flags(&model)
+    ));
+    assert_eq!(
+        home.json("score runs --stored")["scores"]
+            .as_array()
+            .unwrap()
+            .len(),
+        1
+    );
+    assert_eq!(home.rows("list runs --filter score:none").len(), 4);
 }
 
 #[test]
@@ -241,7 +257,7 @@ fn the_interface_scores_sorts_explains_and_hides_it_all_when_blind() {
     );
     let mut blind = Terminal::start(&home, "runs --blind");
     blind
-        .wait_for("with a vote")
+        .wait_for("blind: results")
         .press("&")
         .wait_for("has a score yet")
         .press("I")

@@ -405,3 +405,44 @@ fn the_teacher_sees_the_end_of_a_command_that_outlasted_the_students_wait() {
     teach(&Home::new(), "support-bundle__Ct8uE3r", &model, "");
     assert!(model.asked()[0].turns().pop().unwrap().contains("sealed"));
 }
+
+#[test]
+fn a_cut_off_reply_is_not_learnt_and_every_tool_that_is_called_is_declared() {
+    let model = Model::start(|asked| match asked.body.to_string() {
+        body if !body.contains("check the fi") => Response::CutOff("Let me check the fi".into()),
+        body if !body.contains("Done.") => {
+            let write = json!({"name": "Write", "arguments": r#"{"file_path": "/app/out.txt", "content": "hello"}"#});
+            Response::Body(
+                json!({"choices": [{"message": {"tool_calls": [{"id": "x", "function": write}]}}]}),
+            )
+        }
+        _ => Response::Says("Mended.".into()),
+    });
+    let home = Home::new();
+    shell_student(&home);
+    teach(&home, "s", &model, "runs");
+    let line = &lines(&home, "export out --format sft")[0];
+    assert_eq!(
+        (weights(line), &line["tools"][1]["function"]["name"]),
+        ("-0-0-1-1".to_owned(), &json!("Write"))
+    );
+    assert_eq!(home.rows("list runs out --blind").len(), 1);
+    assert_eq!(
+        home.run(&format!(
+            "continue runs -o runs --base-url {} --model big",
+            model.url
+        ))
+        .code,
+        Some(2)
+    );
+}
+
+#[test]
+fn a_run_that_met_a_limit_goes_further_once_the_limit_is_raised() {
+    let (home, model) = (Home::new(), checks_then_repairs());
+    assert_eq!(
+        ["--max-turns 1", ""].map(|flags| teach(&home, WRONG, &model, flags)["verdict"].take()),
+        ["fail", "pass"]
+    );
+    assert_eq!((model.asked().len(), home.rows("list out").len()), (3, 1));
+}

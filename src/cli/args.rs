@@ -206,8 +206,16 @@ impl Shared {
             .chain(&self.labels)
             .chain(&self.tasks);
         if let Some(missing) = named.find(|path| !path.exists()) {
+            let is_a_word = missing
+                .to_str()
+                .is_some_and(|word| word.bytes().all(|byte| byte.is_ascii_lowercase()));
+            let or_command = if is_a_word && all_missing.is_some() {
+                ", or see `trajlens --help` for the commands"
+            } else {
+                ""
+            };
             bail!(WrongCall(format!(
-                "{}: no such file or folder; check the path",
+                "{}: no such file or folder; check the path{or_command}",
                 missing.display()
             )));
         }

@@ -5,7 +5,7 @@ use crate::{
     llm::{Tool, ToolCall, Turn},
     trajectory::{Action, Speaker, Step, Trajectory},
 };
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
 #[derive(Debug, Default)]
 pub struct Conversation {
@@ -16,7 +16,7 @@ pub struct Conversation {
 }
 
 /// The student's own shell tool, or a plain one.
-pub fn shell_tool(trajectory: &Trajectory) -> Tool {
+fn shell_tool(trajectory: &Trajectory) -> Tool {
     let own = trajectory.calls().find_map(|(_, call)| {
         let argument = ["command", "cmd", "keystrokes"]
             .into_iter()
@@ -30,6 +30,40 @@ pub fn shell_tool(trajectory: &Trajectory) -> Tool {
         description: "Runs a bash command, and gives its output.".to_owned(),
         schema: json!({"type": "object", "properties": {argument: {"type": "string"}}, "required": [argument]}),
     }
+}
+
+/// Recordings do not keep a tool's definition, so the others are described by how they were called.
+/// A teacher is offered only those that a sandbox can carry out.
+fn tools(trajectory: &Trajectory, for_teacher: bool) -> Vec<Tool> {
+    let mut tools = vec![shell_tool(trajectory)];
+    for (_, call) in trajectory
+        .calls()
+        .filter(|(_, call)| !for_teacher || !call.action.edited_files().is_empty())
+    {
+        let name = api_name(&call.tool);
+        if tools.iter().all(|tool| tool.name != name) {
+            let kind = |value: &Value| match value {
+                Value::Bool(_) => json!({"type": "boolean"}),
+                Value::Number(_) => json!({"type": "number"}),
+                Value::Array(_) => json!({"type": "array", "items": {}}),
+                Value::Object(_) => json!({"type": "object"}),
+                Value::String(_) | Value::Null => json!({"type": "string"}),
+            };
+            let properties: Map<_, _> = call
+                .arguments_object()
+                .as_object()
+                .into_iter()
+                .flatten()
+                .map(|(key, value)| (key.clone(), kind(value)))
+                .collect();
+            tools.push(Tool {
+                description: format!("The {name} tool."),
+                name,
+                schema: json!({"type": "object", "properties": properties}),
+            });
+        }
+    }
+    tools
 }
 
 /// Model APIs allow no other characters.
@@ -68,7 +102,11 @@ impl Conversation {
     fn of(trajectory: &Trajectory, with_instruction: bool) -> Conversation {
         let (harness, mut learning) = (Harness::of(trajectory), trajectory.hand_over().is_none());
         let mut conversation = Conversation {
-            tools: Vec::from_iter((!harness.is_terminus()).then(|| shell_tool(trajectory))),
+            tools: if harness.is_terminus() {
+                Vec::new()
+            } else {
+                tools(trajectory, with_instruction)
+            },
             ..Conversation::default()
         };
         for (position, step) in trajectory
@@ -114,11 +152,7 @@ impl Conversation {
         };
         let id = |index: usize| format!("call_{position}_{index}");
         let requests = calls.iter().enumerate().map(|(index, call)| {
-            let arguments = if call.arguments.is_object() {
-                call.arguments.clone()
-            } else {
-                json!({"input": call.arguments})
-            };
+            let arguments = call.arguments_object();
             ToolCall {
                 id: id(index),
                 name: api_name(&call.tool),

@@ -16,7 +16,7 @@ use std::{fmt, time::Instant};
 
 pub const DEFAULT_INSTRUCTION: &str = include_str!("instruction.md");
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize)]
 pub struct Limits {
     pub turns: usize,
     pub seconds: f64,
@@ -33,6 +33,7 @@ pub enum Ending {
     TimeLimit,
     CostLimit,
     GateLimit,
+    ContextLimit,
 }
 
 /// One run under way: the student's steps, then the teacher's.
@@ -55,13 +56,10 @@ impl fmt::Display for Ending {
                 "out of time",
                 "out of money",
                 "turned back too often",
+                "out of context",
             ][*self as usize],
         )
     }
-}
-
-fn failed(error: anyhow::Error) -> Failure {
-    Failure::Failed(format!("{error:#}"))
 }
 
 impl Lesson {
@@ -201,7 +199,13 @@ impl Lesson {
                 Some((most, spent)) if spent >= most => break Ending::CostLimit,
                 _ => self.turns += 1,
             }
-            let reply = ask(&self.request(repeat))?;
+            let reply = match ask(&self.request(repeat)) {
+                Err(Failure::TooLong) if self.turns > 1 => {
+                    self.turns -= 1;
+                    break Ending::ContextLimit;
+                }
+                reply => reply?,
+            };
             let usage = Usage {
                 input_tokens: Some(reply.input_tokens),
                 output_tokens: Some(reply.output_tokens),
@@ -218,10 +222,10 @@ impl Lesson {
                     step.message.trim()
                 }
             ));
-            self.carry_out(&mut step, bench).map_err(failed)?;
+            self.carry_out(&mut step, bench)?;
             self.push(step);
             if says_done {
-                match self.objection(bench).map_err(failed)? {
+                match self.objection(bench)? {
                     None => break Ending::Done,
                     Some(message) => self.push(Step {
                         speaker: Speaker::User,
@@ -236,7 +240,7 @@ impl Lesson {
             }
         };
         if self.harness.is_terminus() {
-            bench.settle().map_err(failed)?;
+            bench.settle()?;
         }
         bench.note(&ending.to_string());
         Ok(ending)
@@ -259,16 +263,10 @@ impl Lesson {
                     .collect();
             }
             Some((words, calls)) => (step.message, step.calls) = (words, calls),
-            None if self.harness.is_terminus() => {
+            None if self.harness.is_terminus() || reply.cut_off || text.is_empty() => {
                 step.parse_error = true;
                 step.shared_outputs.push(Output {
                     text: self.harness.parse_error(),
-                    ..Output::default()
-                });
-            }
-            None if reply.cut_off || text.is_empty() => {
-                step.shared_outputs.push(Output {
-                    text: "That reply was empty or cut off. Go on.".to_owned(),
                     ..Output::default()
                 });
             }

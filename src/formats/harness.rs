@@ -128,11 +128,12 @@ impl Harness {
 
     pub fn parse_error(self) -> String {
         let wanted = match self {
-            Harness::TerminusXml => "one <response> element",
-            _ => "one JSON object with analysis, plan and commands",
+            Harness::TerminusXml => "one <response> element, as the first message describes",
+            Harness::TerminusJson => {
+                "one JSON object with analysis, plan and commands, as the first message describes"
+            }
+            Harness::MiniSwe | Harness::Tools => "a tool call or a last answer, and keep it short",
         };
-        format!(
-            "Previous response had parsing errors:\nNothing was run. Reply with {wanted}, as the first message describes."
-        )
+        format!("Previous response had parsing errors:\nNothing was run. Reply with {wanted}.")
     }
 }

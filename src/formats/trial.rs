@@ -75,7 +75,7 @@ fn atif(trajectory: &Trajectory, name: &str) -> Value {
         }
         if step.speaker == Speaker::Agent {
             let calls = step.calls.iter().enumerate().map(|(index, call)| {
-                let arguments = if call.arguments.is_object() { call.arguments.clone() } else { json!({"input": call.arguments}) };
+                let arguments = call.arguments_object();
                 json!({"tool_call_id": id(index), "function_name": call.tool, "arguments": arguments})
             });
             fields["tool_calls"] =

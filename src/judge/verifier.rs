@@ -103,6 +103,19 @@ impl Verifier {
         })
     }
 
+    pub fn version(&self, criterion: &Criterion) -> String {
+        let wording = json!([
+            self.client.endpoint.model,
+            self.system,
+            criterion.name,
+            criterion.question.trim()
+        ]);
+        format!(
+            "{:016x}",
+            xxhash_rust::xxh3::xxh3_64(wording.to_string().as_bytes())
+        )
+    }
+
     fn room(&self) -> usize {
         dialogue::room(&self.client.endpoint, self.system.len() + LONGEST_CRITERION)
     }

@@ -11,7 +11,7 @@ use crate::{
     llm::{Client, Failure, Reply, Request},
     replay::Cancel,
     store::Store,
-    trajectory::{Trajectory, TrajectoryId, text::count},
+    trajectory::{TrajectoryId, text::count},
 };
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
@@ -95,11 +95,6 @@ pub fn distinct(runs: impl IntoIterator<Item = Arc<Run>>) -> Vec<Arc<Run>> {
     let mut seen = HashSet::new();
     let worthwhile = |run: &Arc<Run>| run.steps > 0 && seen.insert(run.id);
     runs.into_iter().filter(worthwhile).collect()
-}
-
-pub fn load(run: &Run) -> Result<Trajectory, Failure> {
-    run.load()
-        .map_err(|error| Failure::Failed(format!("{error:#}")))
 }
 
 impl Terms {

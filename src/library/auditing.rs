@@ -71,7 +71,7 @@ impl Auditing {
         mut on_done: impl FnMut(&Run, Result<Vec<Finding>, String>, Progress),
     ) -> Result<Account> {
         let audit = |run: &Arc<Run>, desk: &Desk| {
-            let findings = self.auditor.audit(&asking::load(run)?, &|request| {
+            let findings = self.auditor.audit(&run.load()?, &|request| {
                 desk.ask(run.id, &self.question(request))
             })?;
             desk.store(|store| store.set_findings(run.id, &self.auditor.name, &findings))?;

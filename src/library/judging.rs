@@ -116,7 +116,7 @@ impl Judging {
 
 fn judge_one(&(run, judge): &(&Run, &Judge), desk: &Desk) -> Result<Answer, Failure> {
     let ask = |request: &Request| desk.ask(run.id, &question(judge, request));
-    let answer = judge.label(&asking::load(run)?, &ask)?;
+    let answer = judge.label(&run.load()?, &ask)?;
     let record = match &answer {
         Answer::Label(record) => Some(record),
         Answer::NoVote { .. } => None,

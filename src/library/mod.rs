@@ -245,6 +245,20 @@ impl Library {
     pub fn select(&self, filter: &filter::Filter, order: sort::Order) -> Vec<RunKey> {
         let mut keys: Vec<RunKey> = self.keys().collect();
         keys.retain(|&key| filter.matches(&self.standing(key)));
+        // A continuation shows where its student's boundary was put.
+        if self.veiled.is_some() && keys.iter().any(|&key| self.run(key).hand_over.is_some()) {
+            let hidden: HashSet<_> = self
+                .keys()
+                .filter(|&key| self.standing(key).hidden)
+                .map(|key| self.run(key).id)
+                .collect();
+            keys.retain(|&key| {
+                self.run(key)
+                    .hand_over
+                    .as_ref()
+                    .is_none_or(|hand_over| !hidden.contains(&hand_over.student_trajectory_id))
+            });
+        }
         if let Some(places) = &self.sample_order {
             keys.retain(|&key| places.contains_key(&self.run(key).id));
             keys.sort_by_key(|&key| places[&self.run(key).id]);

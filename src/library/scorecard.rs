@@ -313,7 +313,7 @@ impl Scorecard {
                 sample.name
             ),
             None => format!(
-                "{} ({blind} blind): no estimate for the rest; `trajlens sample` draws one",
+                "{} ({blind} blind): no estimate for the rest. For one, use --in-sample; `trajlens sample` draws a sample",
                 count(all, "hand-picked run")
             ),
         }

@@ -138,13 +138,13 @@ impl Job {
         }
     }
 
-    fn load(&self) -> Result<Vec<Trajectory>, Failure> {
+    fn load(&self) -> Result<Vec<Trajectory>> {
         match self {
-            Job::Through(run, at) => Ok(vec![asking::load(run)?.through(*at)]),
+            Job::Through(run, at) => Ok(vec![run.load()?.through(*at)]),
             _ => self
                 .shown()
                 .into_iter()
-                .map(|(run, _)| asking::load(run))
+                .map(|(run, _)| run.load())
                 .collect(),
         }
     }
@@ -170,8 +170,9 @@ impl Scoring {
     ) -> Result<Scoring> {
         let choices = &settings.score;
         let mut criteria = verifier::criteria(choices.criteria.as_deref())?;
-        let recipe = Recipe {
+        let mut recipe = Recipe {
             verifier: name.clone(),
+            versions: BTreeMap::new(),
             criteria: choices.narrow(
                 criteria
                     .iter()
@@ -184,6 +185,10 @@ impl Scoring {
         };
         criteria.retain(|criterion| recipe.criteria.contains(&criterion.name));
         let verifier = Verifier::new(name, setup, recipe.top)?;
+        recipe.versions = criteria
+            .iter()
+            .map(|criterion| (criterion.name.clone(), verifier.version(criterion)))
+            .collect();
         Ok(Scoring {
             terms: Terms::new(settings, [&verifier.client])?,
             verifier,
@@ -253,8 +258,13 @@ impl Scoring {
         )
     }
 
+    /// A narrower scoring must not hide what a wider one paid for.
     fn record_recipe(&self, store: &mut Store) -> Result<()> {
-        if store.recipes()?.last() == Some(&self.recipe) {
+        if store
+            .recipes()?
+            .last()
+            .is_some_and(|last| last.covers(&self.recipe))
+        {
             Ok(())
         } else {
             store.add_recipe(&self.recipe)
@@ -282,6 +292,6 @@ impl Scoring {
                 readings.push((run.id, reading, grading.reasoning.clone()));
             }
         }
-        desk.store(|store| store.add_readings(&self.verifier.name, &readings))
+        desk.store(|store| store.add_readings(&self.recipe, &readings))
     }
 }

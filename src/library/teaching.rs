@@ -4,7 +4,7 @@
 
 use super::{
     Run, Settings, Standing,
-    asking::{self, Account, Desk, Estimate, Question, Terms},
+    asking::{Account, Desk, Estimate, Question, Terms},
     batch::Progress,
     replaying,
 };
@@ -138,6 +138,17 @@ impl Teaching {
             choices.max_cost.is_none() || client.endpoint.cost(0, 0).is_some(),
             "a limit on cost needs the input and output prices of {name}"
         );
+        if let Ok(folder) = choices.output.canonicalize() {
+            let is_home = |job: &Job| {
+                job.run.source.path.parent() == Some(&folder)
+                    || folder.starts_with(&job.run.source.path)
+            };
+            ensure!(
+                !jobs.iter().any(is_home),
+                "{} holds the students' runs, whose figures the new ones would enter; choose another folder",
+                folder.display()
+            );
+        }
         let mut distinct = std::collections::HashSet::new();
         jobs.retain(|job| distinct.insert((job.run.id, job.attempt)));
         Ok(Teaching {
@@ -194,16 +205,34 @@ impl Teaching {
         )
     }
 
-    /// A trial that could not be graded is tried again.
+    fn limits(&self) -> Limits {
+        let Choices {
+            max_turns,
+            max_seconds,
+            max_cost,
+            max_gate_returns,
+            ..
+        } = self.choices;
+        Limits {
+            turns: max_turns,
+            seconds: max_seconds,
+            dollars: max_cost,
+            gate_returns: max_gate_returns,
+        }
+    }
+
+    /// A trial is made again if it could not be graded, or if it met a limit and the limits have changed.
     fn finished(&self, job: &Job) -> Option<Taught> {
         let trial = std::path::absolute(self.choices.output.join(self.trial_name(job))).ok()?;
         let result: Value =
             formats::json::parse(&formats::file::read(&trial.join("result.json")).ok()?).ok()?;
+        let metadata = &result["agent_result"]["metadata"];
         let (reward, course) = (
             harbor::info(&trial).reward?,
-            Course::deserialize(&result["agent_result"]["metadata"]).ok()?,
+            Course::deserialize(&metadata["course"]).ok()?,
         );
-        Some(Taught {
+        let stands = course.ending == Ending::Done || metadata["limits"] == json!(self.limits());
+        stands.then(|| Taught {
             trial,
             verdict: Verdict::of(reward),
             reward: Some(reward),
@@ -255,10 +284,8 @@ impl Teaching {
         (desk, cancel, cleaned): (&Desk, &Cancel, &Once),
         on_news: &(dyn Fn(News) + Sync),
     ) -> Result<Taught, Failure> {
-        let failed = |error: anyhow::Error| Failure::Failed(format!("{error:#}"));
-        let (student, started) = (asking::load(&job.run)?, jiff::Timestamp::now());
-        let plan =
-            replaying::plan(&job.run, &student, Stop::At(job.at), settings).map_err(failed)?;
+        let (student, started) = (job.run.load()?, jiff::Timestamp::now());
+        let plan = replaying::plan(&job.run, &student, Stop::At(job.at), settings)?;
         if plan.task().has_steps() {
             return Err(Failure::Failed(
                 "a task with several steps cannot be continued".into(),
@@ -272,19 +299,7 @@ impl Teaching {
             calls: plan.call_count(),
             notices: plan.notices(),
         });
-        let Choices {
-            max_turns,
-            max_seconds,
-            max_cost,
-            max_gate_returns,
-            ..
-        } = self.choices;
-        let limits = Limits {
-            turns: max_turns,
-            seconds: max_seconds,
-            dollars: max_cost,
-            gate_returns: max_gate_returns,
-        };
+        let limits = self.limits();
         let (mut lesson, mut ending) = (self.lesson(job, &student), None);
         let report = plan.run_and_then(&|event| on_news(News::Event(event)), cancel, |bench| {
             let ask = |request: &Request| desk.ask(job.run.id, &self.question(request));
@@ -305,13 +320,13 @@ impl Teaching {
             name: &self.trial_name(job),
             task_name: job.run.task(),
             task_folder: plan.task().dir(),
-            task_checksum: &plan.task().checksum().map_err(failed)?,
+            task_checksum: &plan.task().checksum()?,
             parent: &job.run.source.path,
             trajectory: &lesson.trajectory,
             reward: report.reward.ok_or(&reason),
             evaluation: &report.evaluation,
             started,
-            metadata: json!(course),
+            metadata: json!({"course": course, "limits": limits}),
         };
         let trial = trial
             .write(&self.choices.output)

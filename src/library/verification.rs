@@ -136,10 +136,7 @@ impl Field {
     }
 
     pub fn read(&mut self, store: &Store, recipe: &Recipe) -> Result<()> {
-        let stored = store.readings(
-            &recipe.verifier,
-            self.entrants.iter().map(|entrant| entrant.run.id),
-        )?;
+        let stored = store.readings(recipe, self.entrants.iter().map(|entrant| entrant.run.id))?;
         for entrant in &mut self.entrants {
             entrant.readings = stored[&entrant.run.id]
                 .iter()

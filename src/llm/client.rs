@@ -43,6 +43,12 @@ pub enum Failure {
     Stopped,
 }
 
+impl From<anyhow::Error> for Failure {
+    fn from(error: anyhow::Error) -> Self {
+        Failure::Failed(format!("{error:#}"))
+    }
+}
+
 enum Setback {
     Final(Failure),
     Passing(String, Option<Duration>),

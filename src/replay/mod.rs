@@ -40,7 +40,7 @@ pub use monitor::{Cancel, Event, Stage};
 pub use plan::{Options, Plan, Report};
 pub use sandbox::{SandboxChoice, SandboxKind, probe, remove_leftovers};
 pub use script::Stop;
-#[cfg(test)]
+#[cfg(all(test, target_os = "linux"))]
 use task::NeedsConsent;
 pub use task::Task;
 pub use workbench::Workbench;

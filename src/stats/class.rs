@@ -52,6 +52,20 @@ impl Class {
             Class::NoCandidate => "no-candidate",
         }
     }
+
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Class::MissedError => "wrong, and the checks passed it",
+            Class::FalseAlarm => "right, and the checks showed an error",
+            Class::Unrepaired => "wrong, seen to be, and wrong at the end",
+            Class::Repaired => "wrong, seen to be, and right at the end",
+            Class::BrokeIt => "right at first, and wrong at the end",
+            Class::CorrectPass => "right, and the checks passed it",
+            Class::Unresolved => "the checks said nothing",
+            Class::Unchecked => "never checked",
+            Class::NoCandidate => "no complete attempt",
+        }
+    }
 }
 
 impl Serialize for Class {

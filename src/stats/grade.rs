@@ -60,6 +60,8 @@ pub struct Scores {
 pub struct Recipe {
     pub verifier: String,
     pub criteria: Vec<String>,
+    /// By criterion: grades given to another wording or by another model do not count.
+    pub versions: std::collections::BTreeMap<String, String>,
     /// K.
     pub repeats: usize,
     /// G.
@@ -145,6 +147,16 @@ impl Scores {
 }
 
 impl Recipe {
+    /// Whether it takes every reading that `other` takes.
+    pub fn covers(&self, other: &Recipe) -> bool {
+        (&self.verifier, self.paired) == (&other.verifier, other.paired)
+            && self.repeats >= other.repeats
+            && other
+                .versions
+                .iter()
+                .all(|(name, version)| self.versions.get(name) == Some(version))
+    }
+
     pub fn takes(&self, reading: &Reading) -> bool {
         let is_shown_so = match reading.showing {
             Showing::Alone => !self.paired,

@@ -46,6 +46,12 @@ impl Store {
                 std::fs::create_dir_all(folder)
                     .context("its folder cannot be made; choose another with --db")?;
             }
+            // SQLite takes a file of one byte for an empty one.
+            ensure!(
+                path.metadata().map_or(true, |file| file.len() != 1)
+                    || std::fs::read(path)? == b"S",
+                "it is not a database; choose another file with --db"
+            );
             let mut connection = Connection::open(path)?;
             connection.busy_timeout(WAIT_FOR_OTHER_WRITERS)?;
             connection.pragma_update(None, "synchronous", "EXTRA")?;
@@ -56,6 +62,20 @@ impl Store {
             connection: connect().map_err(|error| explain(path, error))?,
             path: path.to_owned(),
         })
+    }
+
+    /// Says so if nothing can be saved.
+    pub fn read_only(&self) -> Option<String> {
+        let message = || {
+            format!(
+                "the store {} is read-only, so nothing can be saved; make it writable, or choose another with --db",
+                self.path.display()
+            )
+        };
+        self.connection
+            .is_readonly(rusqlite::MAIN_DB)
+            .unwrap_or(false)
+            .then(message)
     }
 
     /// Checks every page of the file, and that it can be written.

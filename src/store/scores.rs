@@ -7,9 +7,12 @@ use crate::{
 };
 use anyhow::Result;
 use rusqlite::{Row, params};
+use serde_json::json;
 use std::collections::HashMap;
 
 pub(super) const SELECT: &str = "SELECT trajectory_id, through, continuous, discrete FROM scores";
+const OF_RECIPE: &str =
+    "trajectory_id = ? AND verifier = ? AND version IN (SELECT value FROM json_each(?))";
 const READING: &str = "criterion, repeat, showing, grade, shortened";
 
 pub(super) fn add(dossier: &mut Dossier, row: &Row) -> Result<()> {
@@ -38,12 +41,12 @@ impl Store {
     /// Each with its run and the model's reasoning.
     pub fn add_readings(
         &mut self,
-        verifier: &str,
+        recipe: &Recipe,
         readings: &[(TrajectoryId, Reading, String)],
     ) -> Result<()> {
         self.write(|transaction| {
             let mut insert = transaction.prepare_cached(
-                "INSERT OR REPLACE INTO readings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "INSERT OR REPLACE INTO readings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             )?;
             for (
                 id,
@@ -67,8 +70,9 @@ impl Store {
                 );
                 insert.execute(params![
                     id.to_string(),
-                    verifier,
+                    recipe.verifier,
                     criterion,
+                    recipe.versions.get(criterion),
                     *repeat as i64,
                     showing,
                     continuous,
@@ -84,16 +88,22 @@ impl Store {
 
     pub fn readings(
         &self,
-        verifier: &str,
+        recipe: &Recipe,
         of: impl IntoIterator<Item = TrajectoryId>,
     ) -> Result<HashMap<TrajectoryId, Vec<Reading>>> {
         self.read(|connection| {
-            let mut select = connection.prepare(&format!(
-                "SELECT {READING} FROM readings WHERE trajectory_id = ? AND verifier = ?"
-            ))?;
+            let mut select =
+                connection.prepare(&format!("SELECT {READING} FROM readings WHERE {OF_RECIPE}"))?;
             let mut of_run = |id: TrajectoryId| {
                 select
-                    .query_and_then(params![id.to_string(), verifier], reading)?
+                    .query_and_then(
+                        params![
+                            id.to_string(),
+                            recipe.verifier,
+                            json!(recipe.versions).to_string()
+                        ],
+                        reading,
+                    )?
                     .collect::<Result<Vec<_>>>()
             };
             of.into_iter().map(|id| Ok((id, of_run(id)?))).collect()
@@ -102,17 +112,22 @@ impl Store {
 
     pub fn reasoned_readings(
         &self,
-        verifier: &str,
+        recipe: &Recipe,
         of: TrajectoryId,
     ) -> Result<Vec<(Reading, String)>> {
         self.read(|connection| {
             let mut select = connection.prepare(&format!(
-                "SELECT {READING}, reasoning FROM readings WHERE trajectory_id = ? AND verifier = ?"
+                "SELECT {READING}, reasoning FROM readings WHERE {OF_RECIPE}"
             ))?;
             select
-                .query_and_then(params![of.to_string(), verifier], |row| {
-                    Ok((reading(row)?, row.get(5)?))
-                })?
+                .query_and_then(
+                    params![
+                        of.to_string(),
+                        recipe.verifier,
+                        json!(recipe.versions).to_string()
+                    ],
+                    |row| Ok((reading(row)?, row.get(5)?)),
+                )?
                 .collect()
         })
     }

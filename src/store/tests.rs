@@ -99,6 +99,7 @@ fn a_store_that_cannot_be_used_is_named_and_left_alone() {
             folder.write("text", "not a database ".repeat(20)),
             "restore a backup",
         ),
+        (folder.write("byte", "h"), "not a database"),
         (with_sql("foreign", "CREATE TABLE t (x)"), "another program"),
         (
             with_sql("newer", "PRAGMA user_version = 999"),

@@ -22,6 +22,15 @@ impl Call {
         })
     }
 
+    /// Model APIs and ATIF allow only an object.
+    pub fn arguments_object(&self) -> serde_json::Value {
+        if self.arguments.is_object() {
+            self.arguments.clone()
+        } else {
+            serde_json::json!({"input": self.arguments})
+        }
+    }
+
     /// What the agent sent, and its language as a file extension. An edit is given as a diff.
     pub fn input(&self) -> (&'static str, Cow<'_, str>) {
         match &self.action {

@@ -57,7 +57,7 @@ impl Keymap {
             };
             usual.retain(|(_, action)| *action != spec.action);
             for written in keys.all() {
-                let key = spelling(written).ok_or_else(|| anyhow!("{place}: {written:?} is not a key; write one character, Ctrl-x, F1 to F12, or one of {}", NAMED.join(", ")))?;
+                let key = spelling(written).ok_or_else(|| anyhow!("{place}: {written:?} is not a key; write one character, F1 to F12 or one of {}, after Ctrl- if you like (but Ctrl-i, Ctrl-m and Ctrl-[ are Tab, Enter and Esc)", NAMED.join(", ")))?;
                 if let Some((_, other)) = chosen
                     .iter()
                     .find(|(taken, other)| *taken == key && *other != spec.action)
@@ -71,9 +71,22 @@ impl Keymap {
                 chosen.push((key, spec.action));
             }
         }
-        Ok(Keymap {
+        let keymap = Keymap {
             bindings: [chosen, usual].concat(),
-        })
+        };
+        match config.keys.keys().next() {
+            Some(first)
+                if [Action::Quit, Action::Interrupt]
+                    .iter()
+                    .all(|&action| keymap.keys(action).is_empty()) =>
+            {
+                bail!(
+                    "{}: no key is left to quit with; give quit one",
+                    config.place(first)
+                )
+            }
+            _ => Ok(keymap),
+        }
     }
 
     pub fn action(&self, event: KeyEvent) -> Option<Action> {

@@ -68,7 +68,16 @@ pub fn sheet(study: &Study, view: View) -> Sheet {
         .collect();
     headline(&mut sheet, study, &overall, &metrics);
     outcomes(&mut sheet, study);
-    let groups = study.groups(view.by, view.pooling);
+    let mut groups = study.groups(view.by, view.pooling);
+    if view.by == Grouping::Task {
+        // The hardest first, since those are the ones to look into.
+        let passing = |group: &Group| {
+            group.rates[&Metric::PassAt(1)]
+                .value
+                .unwrap_or(f64::INFINITY)
+        };
+        groups.sort_by(|a, b| passing(a).total_cmp(&passing(b)));
+    }
     let computed: Vec<Metric> = metrics
         .into_iter()
         .filter(|metric| overall.rates[metric].n > 0)
@@ -185,10 +194,14 @@ fn outcomes(sheet: &mut Sheet, study: &Study) {
     if !classes.is_empty() {
         sheet.heading("Failure classes");
         sheet.table(
-            ["", ""],
-            classes
-                .into_iter()
-                .map(|(class, cases)| vec![plain(class.name()), count(class.name(), cases)]),
+            [""; 3],
+            classes.into_iter().map(|(class, cases)| {
+                vec![
+                    plain(class.name()),
+                    count(class.name(), cases),
+                    dim(class.meaning()),
+                ]
+            }),
         );
     }
 }

@@ -13,6 +13,18 @@ fn escaped(text: &str) -> String {
         .replace('"', "&quot;")
 }
 
+/// What stands between backticks is a command.
+fn with_code(text: &str) -> String {
+    let piece = |(index, piece): (usize, &str)| {
+        if index % 2 == 1 {
+            format!("<code>{}</code>", escaped(piece))
+        } else {
+            escaped(piece)
+        }
+    };
+    text.split('`').enumerate().map(piece).collect()
+}
+
 fn class(tone: Tone) -> String {
     format!("{tone:?}").to_lowercase()
 }
@@ -22,7 +34,7 @@ impl Sheet {
         let part = |part: &Part| match part {
             Part::Heading(text) => format!("<h2>{}</h2>\n", escaped(text)),
             Part::Note(tone, text) => {
-                format!("<p class=\"{}\">{}</p>\n", class(*tone), escaped(text))
+                format!("<p class=\"{}\">{}</p>\n", class(*tone), with_code(text))
             }
             Part::Table(rows) => table(rows),
             Part::Matrix(counts) => matrix(counts),
@@ -40,7 +52,9 @@ impl Sheet {
     }
 }
 
+/// Further columns go on below, beside the first one again, so that the page can be printed.
 fn table(Table { header, rows }: &Table) -> String {
+    const MOST_COLUMNS: usize = 5;
     let span = |span: &Span| {
         format!(
             "<span class=\"{}\">{}</span>",
@@ -48,16 +62,31 @@ fn table(Table { header, rows }: &Table) -> String {
             escaped(&span.text)
         )
     };
-    let cell = |cell: &Vec<Span>| format!("<td>{}</td>", cell.iter().map(span).collect::<String>());
-    let head: String = header
-        .iter()
-        .map(|name| format!("<th>{}</th>", escaped(name)))
-        .collect();
-    let body: String = rows
-        .iter()
-        .map(|row| format!("<tr>{}</tr>\n", row.iter().map(cell).collect::<String>()))
-        .collect();
-    format!("<div class=\"table\"><table>\n<tr>{head}</tr>\n{body}</table></div>\n")
+    let band = |others: &[usize]| {
+        let columns = || [&0].into_iter().chain(others).copied();
+        let head: String = columns()
+            .map(|column| format!("<th>{}</th>", escaped(&header[column])))
+            .collect();
+        let cells = |row: &Vec<Vec<Span>>| {
+            columns()
+                .map(|column| {
+                    format!(
+                        "<td>{}</td>",
+                        row[column].iter().map(span).collect::<String>()
+                    )
+                })
+                .collect::<String>()
+        };
+        let body: String = rows
+            .iter()
+            .map(|row| format!("<tr>{}</tr>\n", cells(row)))
+            .collect();
+        format!("<div class=\"table\"><table>\n<tr>{head}</tr>\n{body}</table></div>\n")
+    };
+    Vec::from_iter(1..header.len())
+        .chunks(MOST_COLUMNS)
+        .map(band)
+        .collect()
 }
 
 fn svg(width: f64, height: f64, shapes: &str) -> String {

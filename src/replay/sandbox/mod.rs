@@ -6,7 +6,7 @@ mod container;
 mod exec;
 mod health;
 
-#[cfg(test)]
+#[cfg(all(test, target_os = "linux"))]
 pub use container::labels;
 pub use container::remove_leftovers;
 pub use exec::{Env, Exec, User};

@@ -52,7 +52,7 @@ impl Task {
         Task::read(&find::task_dir(reference, run_path, task_dirs)?, reference)
     }
 
-    #[cfg(test)]
+    #[cfg(all(test, target_os = "linux"))]
     pub fn open(dir: &Path) -> Result<Task> {
         Task::read(dir, &TaskRef::default())
     }

@@ -15,6 +15,7 @@ CREATE TABLE readings (
     trajectory_id TEXT NOT NULL,
     verifier TEXT NOT NULL,
     criterion TEXT NOT NULL,
+    version TEXT NOT NULL, -- a hash of the model, the prompt and the criterion
     repeat INTEGER NOT NULL,
     showing TEXT NOT NULL,
     continuous REAL,
@@ -22,7 +23,7 @@ CREATE TABLE readings (
     shortened INTEGER NOT NULL,
     grade TEXT NOT NULL,
     reasoning TEXT NOT NULL,
-    PRIMARY KEY (trajectory_id, verifier, criterion, repeat, showing)
+    PRIMARY KEY (trajectory_id, verifier, version, repeat, showing)
 ) STRICT;
 
 -- How runs were scored. The newest decides which readings the list shows. `body` is JSON.
@@ -34,7 +35,7 @@ SELECT trajectory_id, through, avg(continuous) AS continuous, avg(discrete) AS d
     SELECT trajectory_id, showing ->> '$.through' AS through, avg(continuous) AS continuous, avg(discrete) AS discrete
     FROM readings, (SELECT body FROM recipes ORDER BY id DESC LIMIT 1)
     WHERE verifier = body ->> 'verifier' AND repeat < body ->> 'repeats'
-        AND criterion IN (SELECT value FROM json_each(body, '$.criteria'))
+        AND version IN (SELECT value FROM json_each(body, '$.versions'))
         AND (through IS NOT NULL OR (showing != '"alone"') = body ->> 'paired')
     GROUP BY trajectory_id, through, criterion
 ) GROUP BY trajectory_id, through;

@@ -144,6 +144,13 @@ impl App {
         }
         let keys = self.library.select(&self.list.filter, self.list.order);
         let figures = match opener {
+            _ if keys.is_empty() => {
+                self.board = None;
+                return self.warn(format!(
+                    "No run is listed: {} brings them back",
+                    self.key(Action::Back)
+                ));
+            }
             Action::Scores => {
                 let card = Scorecard::gather(&self.library, &keys, self.settings.sample.clone());
                 if card.cases.is_empty() {
@@ -181,14 +188,14 @@ impl App {
 
     fn lay_out(&mut self, figures: Figures) {
         let ticket = self.ticket();
-        self.computing = Some(ticket);
+        self.computing = Some((ticket, figures.clone()));
         self.effects.push(Effect::LayOut(ticket, figures));
     }
 
     pub(super) fn show_figures(&mut self, ticket: Ticket, figures: Figures, sheet: Sheet) {
         if self
             .computing
-            .take_if(|awaited| *awaited == ticket)
+            .take_if(|(awaited, _)| *awaited == ticket)
             .is_none()
         {
             return;
@@ -197,6 +204,12 @@ impl App {
             .board
             .take()
             .filter(|board| board.figures.opener() == figures.opener());
+        let regrouped = match (earlier.as_ref().map(|board| &board.figures), &figures) {
+            (Some(Figures::Report(_, before)), Figures::Report(_, now)) if before.by != now.by => {
+                Some(now.by.name())
+            }
+            _ => None,
+        };
         let (cursor, top) = earlier.map_or((0, 0), |board| (board.cursor, board.top));
         self.board = Some(Board {
             figures,
@@ -210,6 +223,23 @@ impl App {
         });
         self.list.picked = None;
         self.close_review();
+        regrouped.into_iter().for_each(|by| self.show_groups(by));
+    }
+
+    fn show_groups(&mut self, by: &str) {
+        let (Some(board), area) = (&mut self.board, layout::board(self.screen)) else {
+            return;
+        };
+        board.fit(area);
+        match board.lines.iter().position(|line| {
+            line.first()
+                .is_some_and(|span| span.text == format!("By {by}"))
+        }) {
+            Some(heading) => {
+                board.scroll(heading as isize - board.top as isize, area.height.into())
+            }
+            None => self.warn(format!("By {by}: there is only one")),
+        }
     }
 
     pub(super) fn board_action(&mut self, action: Action) {
@@ -218,14 +248,12 @@ impl App {
         let (Some(board), height) = (&mut self.board, usize::from(area.height)) else {
             return;
         };
-        if let Some(figures) = board.figures.after(action) {
-            board.figures = figures.clone();
-            if let (Figures::Report(_, view), SortNext | SortPrevious) = (&figures, action) {
-                self.notice = Some((
-                    crate::tui::theme::Role::Pass,
-                    format!("Grouped by {}, below the overall figures", view.by.name()),
-                ));
-            }
+        if let Some(figures) = self
+            .computing
+            .as_ref()
+            .map_or(&board.figures, |(_, awaited)| awaited)
+            .after(action)
+        {
             return self.lay_out(figures);
         }
         match action {

@@ -1,6 +1,6 @@
 //! Finding runs again and passing them on: tags, bookmarks, saved filters, findings and links.
 
-use super::{App, prompt::Purpose};
+use super::{App, prompt::Purpose, review::Review};
 use crate::{
     export::transcript::{self, Format},
     library::{
@@ -17,10 +17,18 @@ use crate::{
 };
 
 impl App {
-    /// The open run, or else the one under the list's cursor.
-    pub(super) fn current(&self) -> Option<RunKey> {
-        self.review
+    /// The open run or, of two side by side, the one in focus.
+    pub(super) fn focused(&self) -> Option<&Review> {
+        self.pair
             .as_ref()
+            .filter(|pair| pair.right_has_focus)
+            .map(|pair| &pair.right)
+            .or(self.review.as_ref())
+    }
+
+    /// The run in focus, or else the one under the list's cursor.
+    pub(super) fn current(&self) -> Option<RunKey> {
+        self.focused()
             .map(|review| review.key)
             .or(self.list.selected())
     }
@@ -102,7 +110,15 @@ impl App {
 
     pub(super) fn go_to_finding(&mut self) {
         let Some(review) = &self.review else {
-            return Filter::parse("is:flagged", &self.saved_filters)
+            let query = format!(
+                "{} is:flagged",
+                self.list
+                    .filter
+                    .query()
+                    .trim_end_matches("is:flagged")
+                    .trim_end()
+            );
+            return Filter::parse(&query, &self.saved_filters)
                 .into_iter()
                 .for_each(|filter| self.set_filter(filter));
         };
@@ -122,8 +138,7 @@ impl App {
 
     pub(super) fn copy_link(&mut self) {
         let at = self
-            .review
-            .as_ref()
+            .focused()
             .and_then(|review| review.outermost().row().and_then(Row::address));
         self.effects.extend(
             self.current()
@@ -132,7 +147,7 @@ impl App {
     }
 
     pub(super) fn copy_excerpt(&mut self) {
-        if let (Some(at), Some(review)) = (self.call_at_cursor(), &self.review) {
+        if let (Some(at), Some(review)) = (self.call_at_cursor(), self.focused()) {
             let excerpt = transcript::excerpt(
                 &self.library.standing(review.key),
                 &review.reader.transcript.trajectory,

@@ -79,10 +79,24 @@ impl App {
             });
         }
         let hidden = self
-            .review
-            .as_ref()
+            .focused()
             .is_some_and(|review| self.library.standing(review.key).hidden);
+        let is_empty =
+            self.review.is_none() && self.list.keys.is_empty() && self.shown_board().is_none();
         match action {
+            Open | Copy | CopyLink | Pager | SideBySide | Tag | Bookmark | Exclude | Replay
+            | Controls | ReplayJudges | Judge | Score | ScoreDetails | Continue | Report
+            | Scores | Verifier
+                if is_empty && !self.scanning && self.list.picked.is_none() =>
+            {
+                self.warn(match self.library.count() {
+                    0 => format!(
+                        "There are no runs: quit with {}, and give trajlens a folder that has some",
+                        self.key(Quit)
+                    ),
+                    _ => format!("No run is listed: {} brings them back", self.key(Back)),
+                });
+            }
             Evaluation | Replay | ReplayHere | ReplayPane | Controls | ReplayJudges | Timeline
             | Compare | NextWrite | PreviousWrite | NextFinding | ScoreDetails | Curve
             | Continue
@@ -185,13 +199,7 @@ impl App {
     }
 
     fn page_elsewhere(&mut self) {
-        let focused = self
-            .pair
-            .as_ref()
-            .filter(|pair| pair.right_has_focus)
-            .map(|pair| &pair.right)
-            .or(self.review.as_ref());
-        let text = match (&self.popup, self.shown_board(), focused) {
+        let text = match (&self.popup, self.shown_board(), self.focused()) {
             (Some(popup), ..) => Some(popup.page.text()),
             (_, Some(board), _) => Some(board.sheet.text(self.screen.width.into())),
             (.., Some(review)) if review.focus == Pane::Replay => {
@@ -211,7 +219,7 @@ impl App {
     }
 
     fn copy(&mut self) {
-        let text = match &self.review {
+        let text = match self.focused() {
             None => self
                 .list
                 .selected()

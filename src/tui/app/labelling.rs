@@ -123,12 +123,17 @@ impl App {
         });
     }
 
+    pub(super) fn note_to_edit(&self, key: RunKey) -> String {
+        let unsaved = self.unsaved_note.as_ref().filter(|(of, _)| *of == key);
+        unsaved
+            .map_or(self.library.standing(key).my_note(), |(_, note)| note)
+            .to_owned()
+    }
+
     pub(super) fn edit_note(&mut self) {
         if let Some(key) = self.labelled_run() {
-            self.effects.push(Effect::Lend(Borrower::Editor(
-                key,
-                self.library.standing(key).my_note().to_owned(),
-            )));
+            self.effects
+                .push(Effect::Lend(Borrower::Editor(key, self.note_to_edit(key))));
         }
     }
 
@@ -139,7 +144,9 @@ impl App {
     }
 
     pub(super) fn save_note(&mut self, key: RunKey, note: &str) {
+        self.unsaved_note = None;
         if note != self.library.standing(key).my_note() {
+            self.unsaved_note = Some((key, note.to_owned()));
             let draft = Draft {
                 note: note.to_owned(),
                 ..self.draft(key)
@@ -208,6 +215,10 @@ impl App {
 
     pub(super) fn stored(&mut self, key: RunKey, change: Change, dossier: Dossier) {
         let was_hidden = self.library.standing(key).hidden;
+        self.unsaved_note.take_if(|(of, note)| {
+            *of == key
+                && matches!(&change, Change::Append(Entry::Draft(draft)) if draft.note == *note)
+        });
         self.library.set_labels(self.library.run(key).id, dossier);
         self.refresh_marks();
         self.recount();
@@ -238,9 +249,11 @@ impl App {
             Change::Append(entry) => {
                 self.undo.push(key);
                 match entry {
-                    Entry::Accept(record) if was_hidden => {
+                    Entry::Accept(_) if was_hidden => {
                         let accept = self.key(Action::Accept);
-                        self.tell(format!("Saved {name}: {}. Now you see the rest: amend it, or go on with {accept}", record.label));
+                        self.tell(format!(
+                            "Saved. Now you see the rest: amend your label, or go on with {accept}"
+                        ));
                     }
                     Entry::Accept(record) => {
                         self.move_on(format!("Saved {name}: {}", record.label))

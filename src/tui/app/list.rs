@@ -132,6 +132,7 @@ impl App {
         }
         self.refresh_marks();
         if first_time && !self.list.touched {
+            self.list.cursor = 0;
             let listed = self
                 .list
                 .keys

@@ -8,6 +8,7 @@ mod input;
 mod inside;
 mod labelling;
 pub mod list;
+pub mod marks;
 mod mouse;
 mod opening;
 pub mod pages;
@@ -57,7 +58,7 @@ pub struct App {
     proposed: Option<(Action, super::message::Work)>,
     board: Option<board::Board>,
     /// The figures that a worker is laying out.
-    pub computing: Option<Ticket>,
+    pub computing: Option<(Ticket, super::figures::Figures)>,
     pub pair: Option<pair::Pair>,
     samples: Vec<Arc<Sample>>,
     pub saved_filters: Saved,
@@ -72,6 +73,8 @@ pub struct App {
     /// The runs changed since the start, one element a change.
     undo: Vec<RunKey>,
     export_path: String,
+    /// A note that the store has not taken, so that it need not be typed again.
+    unsaved_note: Option<(RunKey, String)>,
     /// How the search prompt takes its text; it stays as last set.
     pub search_mode: prompt::SearchMode,
     last_ticket: Ticket,
@@ -114,6 +117,7 @@ impl App {
             opening: None,
             typed_ahead: VecDeque::new(),
             undo: Vec::new(),
+            unsaved_note: None,
             export_path: "calibration.jsonl".to_owned(),
             search_mode: prompt::SearchMode::default(),
             last_ticket: Ticket::default(),
@@ -177,6 +181,10 @@ impl App {
             .is_none()
             .then(|| self.typed_ahead.pop_front())??;
         Some(Message::Input(crossterm::event::Event::Key(key)))
+    }
+
+    pub fn is_blind(&self) -> bool {
+        self.settings.blind
     }
 
     pub fn scope(&self) -> Scope {

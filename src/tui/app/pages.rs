@@ -57,7 +57,7 @@ const MARKS: &[(&str, &str)] = &[
 
 impl App {
     pub(super) fn show_page(&mut self, opener: Action) {
-        let (title, blocks) = match (opener, &self.review) {
+        let (title, blocks) = match (opener, self.focused()) {
             (Action::Task, Some(review)) => ("Task", task(review)),
             (Action::Evaluation, Some(review)) => {
                 ("Recorded evaluator output", self.recorded(review))

@@ -1,13 +1,8 @@
 //! Two runs of one task side by side, aligned at their boundaries.
 
-use super::{
-    App,
-    input::rows_moved,
-    opening::Then,
-    review::{Marks, Review},
-};
+use super::{App, input::rows_moved, marks::Marks, opening::Then, review::Review};
 use crate::{
-    library::{Run, RunKey},
+    library::{Run, RunKey, filter::Filter, sort::Order},
     trajectory::Step,
     tui::{actions::Action, figures::turned, layout, text::Pager},
 };
@@ -64,7 +59,12 @@ impl App {
                 && self.library.run(other).task() == own.run.task()
                 && self.library.run(other).steps > 0
         };
-        let mut partners: Vec<RunKey> = self.library.keys().filter(is_partner).collect();
+        let mut partners: Vec<RunKey> = self
+            .library
+            .select(&Filter::default(), Order::default())
+            .into_iter()
+            .filter(is_partner)
+            .collect();
         partners.sort_by_key(|&other| {
             let other = self.library.standing(other);
             let continues = |a: &Run, b: &Run| {
@@ -112,6 +112,9 @@ impl App {
             .pair
             .as_ref()
             .map_or(left.reader.cursor as isize - anchors[0], |pair| pair.offset);
+        self.review
+            .iter_mut()
+            .for_each(|left| left.focus = layout::Pane::Outline);
         self.pair = Some(Pair {
             right,
             anchors,
@@ -188,7 +191,11 @@ impl App {
                 self.open_then(key, Then::GoToRow(row));
             }
             (Open | Back | SideBySide, _) => self.pair = None,
-            (Task | Help | Rubric | Quit | Interrupt, _) => self.perform(action),
+            (
+                Copy | CopyLink | CopyExcerpt | Tag | Bookmark | Evaluation | Labels | Task | Help
+                | Rubric | Quit | Interrupt,
+                _,
+            ) => self.perform(action),
             _ => self.warn(format!(
                 "That works in a single run: {} opens the one in focus",
                 self.key(Open)

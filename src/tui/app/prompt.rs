@@ -94,7 +94,7 @@ fn edit_request(key: KeyEvent) -> Option<InputRequest> {
 impl App {
     pub(super) fn ask(&mut self, purpose: Purpose) {
         let initial = match (purpose, &self.review) {
-            (Purpose::Note, Some(review)) => self.library.standing(review.key).my_note().to_owned(),
+            (Purpose::Note, Some(review)) => self.note_to_edit(review.key),
             (Purpose::Filter, _) => {
                 self.close_review();
                 let query = self.list.filter.query();

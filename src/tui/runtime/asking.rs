@@ -179,7 +179,7 @@ impl Context {
         let fetch = || {
             let store = Store::open(&self.settings.db)?;
             let recipe = store.recipes()?.pop().context("No scores are stored")?;
-            let readings = store.reasoned_readings(&recipe.verifier, id)?;
+            let readings = store.reasoned_readings(&recipe, id)?;
             Ok(Message::Grades(key, recipe, readings))
         };
         self.send(described(fetch()).unwrap_or_else(Message::Failed));

@@ -24,12 +24,13 @@ pub fn run(borrower: &Borrower) -> Result<Option<Message>> {
         Borrower::Pager(text) => {
             let pager = program(&["PAGER"], "$(command -v less || echo more)");
             wait_for(&format!("{{ {pager}\n}} < \"$1\""), &holding(text)?)
-                .context("The pager failed; check $PAGER")?;
+                .with_context(|| format!("The pager failed; check $PAGER ({pager})"))?;
         }
         Borrower::Editor(key, note) => {
             let (editor, draft) = (program(&["VISUAL", "EDITOR"], "vi"), holding(note)?);
-            wait_for(&format!("{editor} \"$1\""), &draft)
-                .context("The editor failed, so the note is as it was; check $EDITOR")?;
+            wait_for(&format!("{editor} \"$1\""), &draft).with_context(|| {
+                format!("The editor failed, so the note is as it was; check $EDITOR ({editor})")
+            })?;
             let note = file::read_text(draft.path())?.replace("\r\n", "\n");
             return Ok(Some(Message::Noted(
                 *key,

@@ -309,7 +309,11 @@ impl Context {
             Ok(Box::new(Settled {
                 ledger,
                 imported,
-                problems: index.problems.iter().cloned().collect(),
+                problems: store
+                    .read_only()
+                    .into_iter()
+                    .chain(index.problems.iter().cloned())
+                    .collect(),
                 visits,
                 samples: store.samples()?.into_iter().map(Arc::new).collect(),
                 filters: store.filters()?,

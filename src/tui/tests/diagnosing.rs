@@ -134,3 +134,36 @@ fn findings_are_marked_on_their_calls() {
         .shows("† contradicted")
         .shows("shows \"2 failed\"");
 }
+
+#[test]
+fn findings_narrow_the_filter_and_an_empty_list_says_how_to_go_on() {
+    let home = Folder::new();
+    let mut session = Session::samples(&home);
+    session
+        .press("fsales<Enter>EE")
+        .shows("2 of 15 runs")
+        .shows("sales is:flagged")
+        .press("fzzz<Enter>");
+    for key in [
+        "<Enter>", "y", "Y", "|", "+", "*", "^", "r", "=", "D", "P", "$", "I", "U", "%", "#", "&",
+    ] {
+        session.press(key).shows("No run is listed");
+    }
+}
+
+#[test]
+fn a_note_that_was_not_saved_is_offered_again() {
+    let home = Folder::new();
+    let mut session = Session::sample(&home, "Ku7eZ2g");
+    let refusal =
+        "CREATE TRIGGER full BEFORE INSERT ON entries BEGIN SELECT raise(ABORT, 'no room'); END";
+    rusqlite::Connection::open(home.path("store.db"))
+        .unwrap()
+        .execute_batch(refusal)
+        .unwrap();
+    session
+        .press("oLong thoughts<Enter>")
+        .shows("Not saved")
+        .press("o")
+        .shows("Note: Long thoughts");
+}

@@ -19,12 +19,14 @@ const OUTCOMES: &[Action] = &[ExposesError, SupportsPass, NoResult];
 
 const MOST_COMPLETIONS: usize = 30;
 type Hint = (&'static [Action], &'static str);
-const PAIR: [Hint; 6] = [
+const PAIR: [Hint; 8] = [
     (&[NextPane], "side"),
     (&[NextRun], "other run"),
     (&[ToBoundary], "boundaries"),
     (&[Open], "open"),
     (&[Back], "back"),
+    (&[CopyExcerpt], "excerpt"),
+    (&[Evaluation], "evaluator"),
     (&[Task], "task"),
 ];
 

@@ -7,7 +7,7 @@ use crate::{
     trajectory::text::one_line,
     tui::{
         actions::Action,
-        app::{replays::verdict_role, review::judge_letters},
+        app::{marks::judge_letters, replays::verdict_role},
         theme::Role,
     },
 };

@@ -90,6 +90,9 @@ impl Canvas<'_> {
         }));
         left.push(match app.scanning {
             true => self.span(Role::Warning, " · reading…"),
+            false if app.is_blind() => {
+                self.span(Role::Key, " · blind: results show once you accept a label")
+            }
             false => self.span(
                 Role::Plain,
                 format!(" · {passing} passing · {voted} with a vote · {disputed} disputed"),

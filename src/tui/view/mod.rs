@@ -24,6 +24,7 @@ use ratatui::{
     Frame,
     buffer::Buffer,
     layout::{Position, Rect},
+    style::{Modifier, Style},
     text::{Line, Span},
     widgets::{Block, BorderType, Clear, Widget},
 };
@@ -47,7 +48,13 @@ pub fn draw(frame: &mut Frame, app: &App, theme: &Theme) {
     };
     canvas.fill(area, Role::Text);
     if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
-        return canvas.line(area, vec![canvas.span(Role::Warning, "Enlarge the window")]);
+        return canvas.line(
+            area,
+            vec![canvas.span(
+                Role::Warning,
+                format!("Enlarge the window to {}×{}", SMALLEST.0, SMALLEST.1),
+            )],
+        );
     }
     match (&app.review, app.shown_board()) {
         (_, Some(board)) => canvas.board(board),
@@ -104,7 +111,21 @@ impl Canvas<'_> {
     }
 
     fn line(&mut self, area: Rect, spans: Vec<Span>) {
-        Line::from(spans).render(area, self.buffer);
+        self.render(area, Line::from(spans));
+    }
+
+    /// On a reversed row, the spans' own colours would become a patchwork of backgrounds.
+    fn render(&mut self, area: Rect, line: Line) {
+        let reversed = self
+            .buffer
+            .cell(area.as_position())
+            .filter(|cell| cell.modifier.contains(Modifier::REVERSED))
+            .map(|cell| cell.fg);
+        line.render(area, self.buffer);
+        if let Some(colour) = reversed {
+            self.buffer
+                .set_style(area, Style::new().fg(colour).remove_modifier(Modifier::DIM));
+        }
     }
 
     /// The right part wins where the two do not fit.
@@ -119,7 +140,7 @@ impl Canvas<'_> {
             span
         });
         self.line(area, fitted.collect());
-        right.render(area, self.buffer);
+        self.render(area, right);
     }
 
     /// A focused pane has a heavier border, which shows without colour too.
