@@ -109,7 +109,7 @@ pub fn collect(
             }
             Whose::Effective => standing
                 .effective()
-                .map(|(record, _)| record)
+                .map(|(record, _)| record.into_owned())
                 .into_iter()
                 .collect(),
             Whose::Named(name) => dossier

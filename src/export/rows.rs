@@ -51,7 +51,7 @@ impl<'a> Row<'a> {
             reward: info.reward,
             steps: run.steps,
             tool_calls: run.tool_calls,
-            label: record.map(|record| labels::line(&standing, record)),
+            label: record.map(|record| labels::line(&standing, record.into_owned())),
             label_source,
             classes: standing.classes(),
             warnings: standing.warnings(),

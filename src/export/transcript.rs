@@ -78,8 +78,8 @@ pub fn excerpt(
         call,
         standing
             .effective()
-            .map(|(record, _)| record.label)
-            .as_ref(),
+            .as_ref()
+            .map(|(record, _)| &record.label),
     );
     page.shared_outputs(step);
     page.heading(2, "To open it");

@@ -127,8 +127,8 @@ fn numbered<'a>(names: impl Iterator<Item = &'a str>) -> HashMap<&'a str, usize>
 impl Case {
     fn new(key: RunKey, run: Arc<Run>, standing: &Standing, mut seen: Observation) -> Case {
         let (record, source) = standing.effective().unzip();
-        let label = record.map(|record| record.label);
-        seen.facts = label.as_ref().map(|label| standing.facts_of(label));
+        let label = record.as_ref().map(|record| &record.label);
+        seen.facts = label.map(|label| standing.facts_of(label));
         seen.judged = match source {
             Some(LabelSource::Human | LabelSource::Adjudicated) => standing
                 .judged()
@@ -137,7 +137,7 @@ impl Case {
         };
         let gap = match (
             seen.facts,
-            label.and_then(|label| standing.replay_of(&label)),
+            label.and_then(|label| standing.replay_of(label)),
         ) {
             (None, _) => Some(Gap::Unlabelled),
             (

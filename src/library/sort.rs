@@ -1,6 +1,8 @@
 //! The orders in which runs can be listed.
 
 use super::{Library, RunKey, Standing};
+use crate::label::Label;
+use std::{collections::HashMap, hash::Hash};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Column {
@@ -41,7 +43,7 @@ impl Order {
             Column::Calls => by.value(keys, |s| Some(s.run.tool_calls)),
             Column::Reward => by.value(keys, |s| Some((s.run.info.reward?.value() * 1e9) as i64)),
             Column::Score => by.value(keys, |s| Some((s.dossier.score? * 1e15) as i64)),
-            Column::Label => by.value(keys, |s| Some(s.shown()?.meaning())),
+            Column::Label => by.value(keys, |s| s.with_shown(Label::meaning)),
             Column::Judges => by.value(keys, |s| s.dossier.judges.first().map(|_| !s.disputed())),
             Column::Verdict => by.value(keys, |s| s.verdict()),
             Column::Reviewed => by.value(keys, |s| Some(s.progress())),
@@ -56,18 +58,22 @@ struct Sorter<'a> {
 
 impl<'a> Sorter<'a> {
     /// Runs without a value go last in either direction.
-    fn value<T: Ord>(&self, keys: &mut [RunKey], of: impl Fn(Standing<'a>) -> Option<T>) {
-        let mut valued: Vec<_> = keys
-            .iter()
-            .map(|&key| (of(self.library.standing(key)), key))
-            .collect();
-        // A stable sort, unlike one with unique keys, is quick where few values repeat many times.
-        valued.sort_by(|(a, _), (b, _)| match (a, b) {
+    fn value<T: Ord + Hash>(&self, keys: &mut [RunKey], of: impl Fn(Standing<'a>) -> Option<T>) {
+        // Values repeat a great deal, so it is the distinct ones that are sorted.
+        let mut alike: HashMap<Option<T>, Vec<RunKey>> = HashMap::new();
+        keys.iter().for_each(|&key| {
+            alike
+                .entry(of(self.library.standing(key)))
+                .or_default()
+                .push(key)
+        });
+        let mut groups = Vec::from_iter(alike);
+        groups.sort_unstable_by(|(a, _), (b, _)| match (a, b) {
             (Some(a), Some(b)) if !self.descending => a.cmp(b),
             _ => b.cmp(a),
         });
         keys.iter_mut()
-            .zip(valued)
-            .for_each(|(place, (_, key))| *place = key);
+            .zip(groups.into_iter().flat_map(|(_, keys)| keys))
+            .for_each(|(place, key)| *place = key);
     }
 }

@@ -9,6 +9,7 @@ use crate::{
     trajectory::Reward,
 };
 use serde::{Serialize, Serializer};
+use std::borrow::Cow;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Standing<'a> {
@@ -35,7 +36,7 @@ pub enum LabelSource {
 }
 
 /// How far the present reviewer has got with a run.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Progress {
     Untouched,
     Draft,
@@ -139,19 +140,19 @@ impl<'a> Standing<'a> {
         label::disputed(&self.dossier.judges)
     }
 
-    pub fn effective(&self) -> Option<(Record, LabelSource)> {
+    pub fn effective(&self) -> Option<(Cow<'a, Record>, LabelSource)> {
         let people = &self.dossier.people;
         if let Some(ruling) = people.iter().rfind(|record| record.adjudicated) {
-            return Some((ruling.clone(), LabelSource::Adjudicated));
+            return Some((Cow::Borrowed(ruling), LabelSource::Adjudicated));
         }
         if let Some(newest) = people.last() {
-            return Some((newest.clone(), LabelSource::Human));
+            return Some((Cow::Borrowed(newest), LabelSource::Human));
         }
         self.judged()
     }
 
     /// The effective label, had no person looked at the run.
-    pub fn judged(&self) -> Option<(Record, LabelSource)> {
+    pub fn judged(&self) -> Option<(Cow<'a, Record>, LabelSource)> {
         let Some(Vote { label, tie_break }) = self.vote() else {
             let imported = |source: LabelSource| {
                 let record = match source {
@@ -162,7 +163,7 @@ impl<'a> Standing<'a> {
                         .iter()
                         .find(|record| record.source == source.name()),
                 };
-                Some((record?.clone(), source))
+                Some((Cow::Borrowed(record?), source))
             };
             return [LabelSource::Vote, LabelSource::TieBreak, LabelSource::Rules]
                 .into_iter()
@@ -173,7 +174,10 @@ impl<'a> Standing<'a> {
         } else {
             LabelSource::Vote
         };
-        Some((Record::new(label, source.name(), Kind::Judge), source))
+        Some((
+            Cow::Owned(Record::new(label, source.name(), Kind::Judge)),
+            source,
+        ))
     }
 
     pub fn my_label(&self) -> Option<&'a Record> {
@@ -209,9 +213,17 @@ impl<'a> Standing<'a> {
 
     /// The label that the reviewer sees and would accept: their own work, else the effective one.
     pub fn shown(&self) -> Option<Label> {
-        (self.my_draft().and_then(|draft| draft.label.clone()))
-            .or_else(|| Some(self.my_label()?.label.clone()))
-            .or_else(|| Some(self.effective()?.0.label))
+        self.with_shown(Label::clone)
+    }
+
+    /// Without a copy, which would be most of the cost of sorting by it.
+    pub fn with_shown<T>(&self, read: impl Fn(&Label) -> T) -> Option<T> {
+        let own = self
+            .my_draft()
+            .and_then(|draft| draft.label.as_ref())
+            .or(self.my_label().map(|record| &record.label));
+        own.map(&read)
+            .or_else(|| Some(read(&self.effective()?.0.label)))
     }
 
     pub fn my_note(&self) -> &'a str {
@@ -236,6 +248,7 @@ impl<'a> Standing<'a> {
     }
 
     pub fn verdict(&self) -> Option<Verdict> {
+        self.dossier.replays.first()?;
         Some(self.replay_of(&self.effective()?.0.label)?.verdict)
     }
 
