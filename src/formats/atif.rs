@@ -8,7 +8,7 @@ use super::{
     recorded::{Recorded, RecordedCall, RecordedResult, RecordedStep, Transcribed},
     reply::ReplyFormat,
 };
-use crate::trajectory::{Reward, RunInfo, Speaker, Subagent, Usage};
+use crate::trajectory::{Reward, RunInfo, Speaker, Subagent, Trajectory, Usage};
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 use serde_json::Value;
@@ -68,6 +68,20 @@ struct Call {
     arguments: Value,
 }
 
+impl Step {
+    fn speaker(&self) -> Speaker {
+        match self.source.as_str() {
+            Some("user" | "human") => Speaker::User,
+            Some("system" | "tool" | "environment") => Speaker::System,
+            _ => Speaker::Agent,
+        }
+    }
+
+    fn has_calls(&self) -> bool {
+        self.tool_calls.as_ref().is_some_and(|c| !c.is_empty())
+    }
+}
+
 /// Whether a file, perhaps a broken one, is meant to be ATIF.
 pub fn resembles(bytes: &[u8]) -> bool {
     let has = |word| json::mentions(bytes, word);
@@ -98,17 +112,50 @@ pub fn transcribe(bytes: &[u8], path: &Path) -> Result<Option<Transcribed>> {
         ..RunInfo::default()
     };
     let document = outer.trajectory.take().map_or(outer, |inner| *inner);
-    let mut reader = Reader {
-        main: path,
-        opened: HashSet::from([path.to_owned()]),
-        warnings: Vec::new(),
-    };
+    let mut reader = Reader::new(path);
     let recorded = document.steps.is_some().then(|| reader.run(document, 0));
     let warnings = reader.warnings;
     Ok(recorded.map(|run| Transcribed {
         info,
         run: Recorded { warnings, ..run },
     }))
+}
+
+/// The first steps of an ATIF file, through the one that holds this byte, without parsing the rest.
+/// They are those of the whole run if it is in this one file and reading it gave no warning.
+pub fn opening(bytes: &[u8], through: usize) -> Option<Trajectory> {
+    const KEY: &[u8] = b"\"steps\"";
+    let after_key = &bytes[memchr::memmem::find(bytes, KEY)? + KEY.len()..];
+    let mut rest = after(after(after_key, b':')?, b'[')?;
+    // Closing the file here shows that the key is the run's own, bare or wrapped.
+    let header = &bytes[..bytes.len() - rest.len()];
+    let closed = |end: &[u8]| serde_json::from_slice::<Document>(&[header, end].concat()).ok();
+    let mut document = closed(b"]}").or_else(|| Some(*closed(b"]}}")?.trajectory?))?;
+    let steps = document.steps.as_mut()?;
+    // Until a step has calls of its own, it is open whether the agent's replies hold them.
+    let (mut has_replies, mut has_calls) = (false, false);
+    loop {
+        let mut values = serde_json::Deserializer::from_slice(rest).into_iter::<Step>();
+        let step = values.next()?.ok()?;
+        has_replies |= step.speaker() == Speaker::Agent;
+        has_calls |= step.has_calls();
+        steps.push(step);
+        rest = after(&rest[values.byte_offset()..], b',')?;
+        if bytes.len() - rest.len() > through && (has_calls || !has_replies) {
+            break;
+        }
+    }
+    let read = &bytes[..bytes.len() - rest.len()];
+    let first_steps = Document {
+        steps: document.steps,
+        ..Document::default()
+    };
+    let run = resembles(read).then(|| Reader::new(Path::new("")).run(first_steps, 0))?;
+    Some(run.assemble())
+}
+
+fn after(text: &[u8], mark: u8) -> Option<&[u8]> {
+    text.trim_ascii_start().strip_prefix(&[mark])
 }
 
 /// Follows references between a run's files, opening each at most once.
@@ -118,7 +165,15 @@ struct Reader<'a> {
     warnings: Vec<String>,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    fn new(main: &'a Path) -> Self {
+        Reader {
+            main,
+            opened: HashSet::from([main.to_owned()]),
+            warnings: Vec::new(),
+        }
+    }
+
     fn run(&mut self, first: Document, depth: usize) -> Recorded {
         let agent = &first.agent;
         let mut run = Recorded {
@@ -140,7 +195,7 @@ impl Reader<'_> {
             if run.model.is_none() {
                 run.model = steps.iter().find_map(|step| json::string(&step.model_name));
             }
-            if (steps.iter()).any(|step| step.tool_calls.as_ref().is_some_and(|c| !c.is_empty())) {
+            if steps.iter().any(Step::has_calls) {
                 run.reply_format = None;
             }
             let steps = steps
@@ -158,6 +213,7 @@ impl Reader<'_> {
     }
 
     fn step(&mut self, step: Step, embedded: &mut Vec<Document>, depth: usize) -> RecordedStep {
+        let speaker = step.speaker();
         let mut results = match step.observation {
             Value::Null => Vec::new(),
             Value::Array(results) => results,
@@ -181,11 +237,7 @@ impl Reader<'_> {
                 .extra
                 .as_ref()
                 .and_then(|extra| Option::deserialize(&extra.trajlens_hand_over).ok()?),
-            speaker: match step.source.as_str() {
-                Some("user" | "human") => Speaker::User,
-                Some("system" | "tool" | "environment") => Speaker::System,
-                _ => Speaker::Agent,
-            },
+            speaker,
             message: json::content(step.message),
             reasoning: json::content(step.reasoning_content),
             timestamp: json::timestamp(&step.timestamp),

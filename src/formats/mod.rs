@@ -32,6 +32,7 @@ mod tests;
 mod tools;
 pub mod trial;
 
+pub use atif::opening;
 pub use harness::Harness;
 pub use tools::call;
 

@@ -59,14 +59,13 @@ struct Sorter<'a> {
 impl<'a> Sorter<'a> {
     /// Runs without a value go last in either direction.
     fn value<T: Ord + Hash>(&self, keys: &mut [RunKey], of: impl Fn(Standing<'a>) -> Option<T>) {
+        // In a loop of their own, the rows' fetches from memory overlap.
+        let values = Vec::from_iter(keys.iter().map(|&key| of(self.library.standing(key))));
         // Values repeat a great deal, so it is the distinct ones that are sorted.
         let mut alike: HashMap<Option<T>, Vec<RunKey>> = HashMap::new();
-        keys.iter().for_each(|&key| {
-            alike
-                .entry(of(self.library.standing(key)))
-                .or_default()
-                .push(key)
-        });
+        for (value, &key) in values.into_iter().zip(&*keys) {
+            alike.entry(value).or_default().push(key);
+        }
         let mut groups = Vec::from_iter(alike);
         groups.sort_unstable_by(|(a, _), (b, _)| match (a, b) {
             (Some(a), Some(b)) if !self.descending => a.cmp(b),

@@ -1,10 +1,12 @@
 //! Search across runs. Most files are ruled out by their bytes, without being parsed.
 
 mod sieve;
+#[cfg(test)]
+mod tests;
 
 use super::Run;
 use crate::{
-    formats::file,
+    formats::{self, file},
     trajectory::{Output, Speaker, Step, Trajectory, text},
 };
 use rayon::prelude::*;
@@ -122,16 +124,30 @@ impl Query {
 
     fn search_source(&self, parts: &[Arc<Run>]) -> Vec<Option<Hit>> {
         let source = &parts[0].source;
-        let ruled_out =
-            || file::read(&source.main_file()).is_ok_and(|bytes| !self.sieve.may_hold(&bytes));
-        if parts.iter().all(|run| run.in_one_file) && ruled_out() {
-            return Vec::new();
+        if parts.iter().all(|run| run.in_one_file)
+            && let Ok(bytes) = file::read(&source.main_file())
+        {
+            let Some(earliest) = self.sieve.earliest(&bytes) else {
+                return Vec::new();
+            };
+            if let [run] = parts
+                && let Some(hit) = self.early_hit(run, &bytes, earliest)
+            {
+                return vec![Some(hit)];
+            }
         }
         let recordings = source.read();
         parts
             .iter()
             .map(|run| self.first_hit(&recordings.get(run.part)?.trajectory))
             .collect()
+    }
+
+    /// A common word is usually in the first few steps, and the others need not be parsed.
+    fn early_hit(&self, run: &Run, bytes: &[u8], earliest: usize) -> Option<Hit> {
+        let is_plain = run.part == 0 && !run.pending && run.warnings.is_empty();
+        let saves_work = earliest < bytes.len() / 2;
+        self.first_hit(&(is_plain && saves_work).then(|| formats::opening(bytes, earliest))??)
     }
 
     fn first_hit(&self, trajectory: &Trajectory) -> Option<Hit> {

@@ -57,14 +57,17 @@ impl Sieve {
         }
     }
 
-    pub fn may_hold(&self, bytes: &[u8]) -> bool {
+    /// The byte before which no match can end; `None` if there can be none at all.
+    pub fn earliest(&self, bytes: &[u8]) -> Option<usize> {
         let is_archive = bytes.starts_with(b"PK");
-        is_archive
-            || match self {
-                Sieve::Word(word, _) => word.is_match(bytes),
-                Sieve::All(parts) => parts.iter().all(|part| part.may_hold(bytes)),
-                Sieve::Any(options) => options.iter().any(|option| option.may_hold(bytes)),
+        match self {
+            _ if is_archive => Some(0),
+            Sieve::Word(word, _) => word.shortest_match(bytes),
+            Sieve::All(parts) => {
+                (parts.iter()).try_fold(0, |latest, part| Some(part.earliest(bytes)?.max(latest)))
             }
+            Sieve::Any(options) => options.iter().filter_map(|o| o.earliest(bytes)).min(),
+        }
     }
 }
 
@@ -75,8 +78,11 @@ mod tests {
 
     #[test]
     fn a_file_without_a_needed_word_is_ruled_out() {
-        assert!(!Sieve::new("(foo|bar)+ \\d* baz").may_hold(b"foo bar"));
-        assert!(Sieve::new("(foo|bar)+ \\d* baz").may_hold(b"BAR baz"));
+        assert_eq!(Sieve::new("(foo|bar)+ \\d* baz").earliest(b"foo bar"), None);
+        assert_eq!(
+            Sieve::new("(foo|bar)+ \\d* baz").earliest(b"BAR baz baz"),
+            Some(7)
+        );
     }
 
     proptest! {
@@ -88,7 +94,7 @@ mod tests {
         ) {
             let saved = serde_json::to_string(&text)?.replace('é', "\\u00e9").replace('/', "\\/");
             let matches = regex::Regex::new(&pattern)?.is_match(&text);
-            prop_assert!(!matches || Sieve::new(&pattern).may_hold(saved.as_bytes()));
+            prop_assert!(!matches || Sieve::new(&pattern).earliest(saved.as_bytes()).is_some());
         }
     }
 }
