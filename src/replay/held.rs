@@ -3,6 +3,7 @@
 use super::{
     monitor::{Cancel, Event, Monitor},
     process::Process,
+    resize::Resizer,
     sandbox::{Exec, Sandbox, User},
     terminal::Pty,
 };
@@ -10,7 +11,6 @@ use anyhow::{Context, Result, anyhow};
 use rustix::{
     event::{PollFd, PollFlags, Timespec, poll},
     io::Errno,
-    process::{Pid, Signal, kill_process},
     termios::{
         OptionalActions, Termios, Winsize, tcgetattr, tcgetwinsize, tcsetattr, tcsetwinsize,
     },
@@ -130,7 +130,7 @@ impl Drop for Held {
 }
 
 /// The keyboard is read on this thread only, so no key is taken once it returns.
-fn relay(mut shell: Process, mut pty: File, mut size: Winsize) -> Result<()> {
+fn relay(mut shell: Process, mut pty: File, size: Winsize) -> Result<()> {
     const READS_AFTER_END: usize = 16;
     let (keyboard, mut display) = (io::stdin(), io::stdout());
     // Written by a thread, since a program that reads nothing would block the writer.
@@ -139,6 +139,7 @@ fn relay(mut shell: Process, mut pty: File, mut size: Winsize) -> Result<()> {
     thread::Builder::new().spawn(move || typed.iter().try_for_each(|k| writer.write_all(&k)))?;
 
     let mut buffer = [0; 16 << 10];
+    let mut resizer = Resizer::new(size);
     let mut reads_left = READS_AFTER_END;
     loop {
         let has_ended = shell.has_ended();
@@ -169,12 +170,8 @@ fn relay(mut shell: Process, mut pty: File, mut size: Winsize) -> Result<()> {
                 length => drop(input.send(buffer[..length].to_vec())),
             }
         }
-        let now = tcgetwinsize(&keyboard)?;
-        if (now.ws_row, now.ws_col) != (size.ws_row, size.ws_col) && !has_ended {
-            size = now;
-            tcsetwinsize(&pty, size)?;
-            // A container's client does not have this terminal as its controlling one.
-            let _ = kill_process(Pid::from_child(&shell.0), Signal::WINCH);
+        if !has_ended {
+            resizer.follow(tcgetwinsize(&keyboard)?, &pty, &shell)?;
         }
     }
 }

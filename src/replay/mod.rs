@@ -19,6 +19,7 @@ mod operation;
 mod plan;
 mod player;
 mod process;
+mod resize;
 mod reward;
 mod sandbox;
 mod script;

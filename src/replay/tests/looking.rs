@@ -151,6 +151,7 @@ fn a_held_sandbox_gives_a_shell(sandbox: SandboxChoice) {
             assert!(length > 0, "no {awaited:?} in {seen}");
             seen += &String::from_utf8_lossy(&buffer[..length]);
         }
+        seen
     };
     converse("", "# ");
     converse("[ ! -e /tests ] && cat f || exit\r", "replayed");
@@ -161,11 +162,11 @@ fn a_held_sandbox_gives_a_shell(sandbox: SandboxChoice) {
         ..PtySize::default()
     };
     terminal.master.resize(size).unwrap();
-    converse(
+    let seen = converse(
         "for _ in {1..300}; do stty size | grep 97 && break; sleep 0.1; done; exit\r",
-        "31 97",
+        "back outside",
     );
-    converse("", "back outside");
+    assert!(seen.contains("31 97"), "the resize was lost: {seen}");
     converse("mine\r", "test result: ok");
     assert!(child.wait().unwrap().success());
 }
