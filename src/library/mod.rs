@@ -3,6 +3,7 @@
 pub mod asking;
 pub mod auditing;
 pub mod batch;
+mod brief;
 pub mod filter;
 pub mod import;
 pub mod index;
@@ -47,6 +48,7 @@ pub struct RunKey(usize);
 #[derive(Debug, Default)]
 pub struct Library {
     runs: Vec<Arc<Run>>,
+    briefs: brief::Briefs,
     /// By the hash of the source's path, and the part.
     places: HashMap<(u64, usize), RunKey>,
     /// Runs whose files have gone. They keep their keys, since one may be on screen.
@@ -104,6 +106,7 @@ impl Library {
                         self.veiled
                             .iter_mut()
                             .for_each(|veiled| veiled.push(run.veiled()));
+                        self.briefs.set(key, &run);
                         self.runs.push(run);
                     }
                     key => {
@@ -119,6 +122,7 @@ impl Library {
         self.veiled
             .iter_mut()
             .for_each(|veiled| veiled[key.0] = run.veiled());
+        self.briefs.set(key, &run);
         let old = std::mem::replace(&mut self.runs[key.0], run).id;
         let was_labelled = self
             .ledger

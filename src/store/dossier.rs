@@ -8,9 +8,9 @@ use crate::{
 };
 use anyhow::Result;
 use rusqlite::{Connection, Row, Transaction, params};
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
-pub type Ledger = HashMap<TrajectoryId, Dossier>;
+pub type Ledger = foldhash::HashMap<TrajectoryId, Dossier>;
 
 /// The run that something is stored about.
 #[derive(Debug, Clone, PartialEq)]
@@ -114,7 +114,7 @@ pub(super) fn load_one(connection: &Connection, id: TrajectoryId) -> Result<Doss
 }
 
 fn load(connection: &Connection, only: Option<TrajectoryId>) -> Result<Ledger> {
-    let mut ledger = Ledger::new();
+    let mut ledger = Ledger::default();
     let mut each = |select: &str, order: &str, add: fn(&mut Dossier, &Row) -> Result<()>| {
         let narrowed = only.map_or("", |_| "WHERE trajectory_id = ?");
         let mut statement = connection.prepare_cached(&format!("{select} {narrowed} {order}"))?;

@@ -184,7 +184,7 @@ fn a_store_of_each_earlier_schema_is_brought_up_to_date() {
             .unwrap();
         assert_eq!(
             Store::open(&folder.path("db")).unwrap().ledger().unwrap(),
-            Ledger::new()
+            Ledger::default()
         );
     }
 }
