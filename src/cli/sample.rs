@@ -78,9 +78,7 @@ pub fn run(session: &Session, args: &Args) -> Result<Done> {
     let unit = |standing: Standing| Unit {
         id: standing.run.id,
         case_id: standing.run.info.case_id.clone(),
-        task: (standing.run.info.task_name.as_ref())
-            .unwrap_or(&standing.run.info.case_id)
-            .clone(),
+        task: standing.run.task().to_owned(),
         stratum: args
             .by
             .iter()

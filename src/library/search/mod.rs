@@ -147,7 +147,10 @@ impl Query {
     fn early_hit(&self, run: &Run, bytes: &[u8], earliest: usize) -> Option<Hit> {
         let is_plain = run.part == 0 && !run.pending && run.warnings.is_empty();
         let saves_work = earliest < bytes.len() / 2;
-        self.first_hit(&(is_plain && saves_work).then(|| formats::opening(bytes, earliest))??)
+        if !is_plain || !saves_work {
+            return None;
+        }
+        self.first_hit(&formats::opening(bytes, earliest)?)
     }
 
     fn first_hit(&self, trajectory: &Trajectory) -> Option<Hit> {
